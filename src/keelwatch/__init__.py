@@ -1,0 +1,68 @@
+"""Fault detection and diagnosis for marine vehicles.
+
+>>> import keelwatch
+>>> from keelwatch.simulate import boat
+>>> model = keelwatch.fit([boat(seed=seed) for seed in range(8)])
+>>> model.check(boat(seed=99, fault="thrust-loss")).verdict
+'fault'
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from keelwatch.errors import KeelwatchError
+
+if TYPE_CHECKING:
+    from keelwatch.alarms.events import Event, Evidence
+    from keelwatch.examples import Example
+    from keelwatch.finding import Finding
+    from keelwatch.fitting import fit
+    from keelwatch.logs import read
+    from keelwatch.logs.recording import Channel, Recording
+    from keelwatch.model import Model, load
+    from keelwatch.result import Result
+    from keelwatch.stream import Stream
+
+__version__ = "0.1.0"
+
+# Imported on first use, so that `keelwatch --help` loads neither NumPy nor Polars.
+_HOMES = {
+    "Channel": "logs.recording",
+    "Event": "alarms.events",
+    "Evidence": "alarms.events",
+    "Example": "examples",
+    "Finding": "finding",
+    "Model": "model",
+    "Recording": "logs.recording",
+    "Result": "result",
+    "Stream": "stream",
+    "fit": "fitting",
+    "load": "model",
+    "read": "logs",
+}
+
+__all__ = [
+    "Channel",
+    "Event",
+    "Evidence",
+    "Example",
+    "Finding",
+    "KeelwatchError",
+    "Model",
+    "Recording",
+    "Result",
+    "Stream",
+    "fit",
+    "load",
+    "read",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'keelwatch' has no attribute {name!r}")
+    return getattr(import_module(f"keelwatch.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""From scores to alarms: the threshold, events and coverage."""

@@ -1,0 +1,147 @@
+"""One calibration for the combined alarm, from the peaks of held-out healthy scores."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from keelwatch.errors import FitError, UsageError
+from keelwatch.methods.base import Fitted
+from keelwatch.types import Floats
+from keelwatch.words import count, duration
+
+DEFAULT_RATE = 0.05
+_FEWEST_PEAKS = 5
+_SUSPECT_RATIO = 2.0
+
+
+@dataclass(frozen=True)
+class Budget:
+    """How many false alarms the user accepts: per mission or per hour, never both."""
+
+    per_mission: float | None = None
+    per_hour: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.per_mission is not None and self.per_hour is not None:
+            raise UsageError("Give false alarms per mission or per hour, not both.")
+        if self.per_mission is not None and not 0 < self.per_mission < 1:
+            raise UsageError(f"False alarms per mission must lie between 0 and 1, not {self.per_mission}.")
+        if self.per_hour is not None and not 0 < self.per_hour < math.inf:
+            raise UsageError(f"False alarms per hour must be above 0, not {self.per_hour}.")
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """The thresholds, and the healthy data behind them."""
+
+    thresholds: dict[str, float]
+    """Each detector's raw score at which the combined score is 1."""
+    missions: list[str]
+    peaks: list[float | None]
+    """Each healthy mission's highest held-out score, where 1 is the threshold; None if it was not held out."""
+    seconds: float
+    """Held-out healthy time."""
+    per: str
+    """"mission" or "hour": the unit of the two rates."""
+    requested: float
+    promised: float | None
+    """The false-alarm rate that the data supports; None if the method fixes its own threshold."""
+    suspects: list[str]
+    """Healthy missions that look unlike the rest."""
+
+    @property
+    def statement(self) -> str:
+        """What backs the threshold and what that promises, in words."""
+        held = sum(peak is not None for peak in self.peaks)
+        data = f"{count(held, 'healthy mission')} ({duration(self.seconds)})"
+        if self.promised is None:
+            over = sum(peak is not None and peak > 1 for peak in self.peaks)
+            return f"The method fixes the threshold, so no false-alarm rate is promised. Of {data}, {over} passed it."
+        if self.per == "hour":
+            rate = f"{self.promised:.2g} false alarms an hour"
+        else:
+            rate = f"a false alarm on 1 in {1 / self.promised:.3g} healthy missions of that length"
+        text = f"The threshold rests on {data}, scored while held out. That supports at most {rate}."
+        if self.promised > self.requested * 1.001:
+            need = 1 / self.requested
+            more = duration(3600 * need) if self.per == "hour" else count(math.ceil(need - 1), "healthy mission")
+            text += f" It is set to be quieter than that, but proving {self.requested:.2g} takes {more}."
+        return text
+
+
+def calibrate(parts: Mapping[str, Fitted], missions: Sequence[str], step: float, budget: Budget) -> Calibration:
+    """Set every detector's threshold so that their combined alarm keeps the budget."""
+    free = {name: part for name, part in parts.items() if part.threshold is None}
+    judged = [
+        int(np.count_nonzero(~np.isnan(np.fmax.reduce([part.held_out[i] for part in parts.values()]))))
+        for i in range(len(missions))
+    ]
+    held = [i for i, rows in enumerate(judged) if rows]
+    if not held:
+        raise FitError("The healthy logs are too short to set a threshold. Give longer logs, or more of them.")
+    seconds = sum(judged) * step
+    if budget.per_hour is None:
+        requested = budget.per_mission or DEFAULT_RATE
+        promised = max(requested, 1 / (len(held) + 1))
+        cuts = [math.ceil(_FEWEST_PEAKS / len(held))] * len(missions)
+        chance = 1 - (1 - requested) ** (1 / cuts[0])
+    else:
+        requested = budget.per_hour
+        promised = max(requested, 3600 / seconds)
+        # Stretches short enough that each should hold at most a quarter of a false alarm.
+        stretch = max(min(900 / requested, seconds / _FEWEST_PEAKS), 20 * step)
+        cuts = [math.ceil(rows * step / stretch) for rows in judged]
+        chance = min(0.5, requested * seconds / 3600 / sum(cuts))
+    peaks = {name: np.concatenate([_peaks(part.held_out[i], cuts[i]) for i in held]) for name, part in free.items()}
+    thresholds = {name: max(_threshold(peaks[name], chance), part.floor, 1e-9) for name, part in free.items()}
+    if len(free) > 1:
+        joint = np.fmax.reduce([peaks[name] / thresholds[name] for name in free])
+        widen = max(1.0, _threshold(joint, chance))
+        thresholds = {name: value * widen for name, value in thresholds.items()}
+    thresholds |= {name: part.threshold for name, part in parts.items() if part.threshold is not None}
+    tops = {
+        i: float(np.fmax.reduce([_peaks(parts[n].held_out[i], 1)[0] / t for n, t in thresholds.items()])) for i in held
+    }
+    return Calibration(
+        thresholds=thresholds,
+        missions=list(missions),
+        peaks=[tops.get(i) for i in range(len(missions))],
+        seconds=seconds,
+        per="mission" if budget.per_hour is None else "hour",
+        requested=requested,
+        promised=promised if len(free) == len(parts) else None,
+        suspects=[missions[i] for i in _suspects(tops)],
+    )
+
+
+def _peaks(scores: Floats, cuts: int) -> Floats:
+    """The peak of each of `cuts` equal stretches of the judged rows; NaN for an empty one."""
+    parts = np.array_split(scores[~np.isnan(scores)], cuts)
+    return np.array([part.max() if len(part) else np.nan for part in parts])
+
+
+def _threshold(peaks: Floats, chance: float) -> float:
+    """The level that a new peak passes with at most this chance."""
+    peaks = np.sort(peaks[~np.isnan(peaks)])
+    if not len(peaks):
+        return 0.0
+    rank = math.ceil((len(peaks) + 1) * (1 - chance) - 1e-9)
+    if rank <= len(peaks):
+        return float(peaks[rank - 1])
+    # Too few peaks to prove the rate: go past the highest, by the spread of the peaks and by how far short we are.
+    logs = np.log(np.maximum(peaks, 1e-9))
+    spread = np.clip(np.median(np.abs(logs - np.median(logs))), 0.03, 0.08)
+    return float(peaks[-1] * (chance * (len(peaks) + 1)) ** -spread)
+
+
+def _suspects(peaks: Mapping[int, float]) -> list[int]:
+    """Missions whose peak stands far above the others', worst first."""
+    if len(peaks) < 3:
+        return []
+    logs = {mission: math.log(max(peak, 1e-9)) for mission, peak in peaks.items()}
+    values = np.array(list(logs.values()))
+    middle = np.median(values)
+    limit = middle + max(math.log(_SUSPECT_RATIO), 4.5 * np.median(np.abs(values - middle)))
+    return sorted((m for m, value in logs.items() if value > limit and peaks[m] > 0.5), key=lambda m: -logs[m])

@@ -1,0 +1,96 @@
+"""Tables, notes and progress. Results go to standard output, and all else to standard error."""
+
+import json
+import re
+import sys
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+    from keelwatch.types import Progress
+
+VERDICT_STYLES = {"healthy": "bold green", "fault": "bold red", "inconclusive": "bold yellow"}
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+@cache
+def console(*, stderr: bool = False) -> "Console":
+    """A console that reads no markup in users' text, and does not squeeze piped tables."""
+    from rich.console import Console
+
+    piped = not (sys.stderr if stderr else sys.stdout).isatty()
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False, width=160 if piped else None)
+
+
+def plain(text: str) -> str:
+    """Text from a log, without the control characters that a terminal would obey."""
+    return _CONTROL.sub("\ufffd", text)
+
+
+def say(text: str = "", *, lead: str = "", style: str = "bold") -> None:
+    """Print a line of results, after a `lead` in the given style."""
+    if sys.stdout.isatty():
+        from rich.text import Text
+
+        console().print(Text.assemble((plain(lead), style), plain(text)))
+    else:
+        print(plain(lead + text))
+
+
+def note(text: str) -> None:
+    """Print a remark to standard error."""
+    print(plain(text), file=sys.stderr)
+
+
+def print_json(value: Any) -> None:
+    """Print one JSON object on one line, at once."""
+    print(json.dumps(value, allow_nan=False), flush=True)
+
+
+def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]], *, right: Sequence[str] = ()) -> None:
+    """Print a table. The columns named in `right` hold numbers."""
+    from rich import box
+    from rich.table import Table
+
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for header in headers:
+        table.add_column(plain(header), justify="right" if header in right else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*map(plain, row))
+    console().print(table)
+
+
+@contextmanager
+def progress() -> Iterator["Progress"]:
+    """A progress callback that stays silent for quick work: a bar on a terminal, and else a line a stage."""
+    began, tasks = time.monotonic(), dict[str, Any]()
+    bars: list[Any] = []
+    with ExitStack() as stack:
+
+        def update(stage: str, done: float) -> None:
+            if time.monotonic() - began < 1:
+                return
+            if not sys.stderr.isatty():
+                if tasks.setdefault(stage, done) == done < 1:
+                    note(f"{stage}...")
+                return
+            if not bars:
+                from rich import progress as rich
+
+                columns = (
+                    rich.TextColumn("{task.description}", markup=False),
+                    rich.BarColumn(),
+                    rich.TimeElapsedColumn(),
+                )
+                bar = rich.Progress(*columns, console=console(stderr=True), transient=True, redirect_stdout=False)
+                bars.append(stack.enter_context(bar))
+            if stage not in tasks:
+                tasks[stage] = bars[0].add_task(plain(stage), total=1)
+            bars[0].update(tasks[stage], completed=done, visible=done < 1)
+
+        yield update

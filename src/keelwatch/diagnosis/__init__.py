@@ -1,0 +1,1 @@
+"""Naming an event's fault, and advising on it."""

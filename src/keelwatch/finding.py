@@ -1,0 +1,31 @@
+"""A diagnosis, whichever method made it."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+HEALTHY = "healthy"
+UNKNOWN = "unknown"
+INCONCLUSIVE = "inconclusive"
+RESERVED = (HEALTHY, UNKNOWN, INCONCLUSIVE)
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Which fault a log or an event shows, how sure that is, and why."""
+
+    label: str
+    """A fault's name, "healthy", "unknown" or "inconclusive"."""
+    reason: str
+    probabilities: Mapping[str, float] = field(default_factory=dict, hash=False)
+    """Over "healthy" and the known faults."""
+    severity: float | None = None
+    """In the unit of the examples' severities."""
+    severity_interval: tuple[float, float] | None = None
+    hint: str | None = None
+    """What the pattern of channels suggests, where no example backs it."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain JSON values."""
+        interval = self.severity_interval
+        return asdict(self) | {"severity_interval": list(interval) if interval else None}

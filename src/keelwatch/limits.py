@@ -1,0 +1,19 @@
+"""Stated limits, well above real use. Past one, the answer is a quick `LimitError`."""
+
+MAX_CHANNELS = 20_000
+"""Channels in one log."""
+
+MAX_MODEL_CHANNELS = 2_000
+"""Channels that one model judges."""
+
+MAX_SAMPLES = 2_000_000_000
+"""Samples in one log, over all its channels."""
+
+MAX_DECOMPRESSED_BYTES = 4 * 2**30
+"""What a compressed log may inflate to."""
+
+MAX_GRID_ROWS = 30_000_000
+"""Rows of one log on the model's time grid: 34 days at 10 Hz."""
+
+MAX_MODEL_BYTES = 2**30
+"""A model file's contents, uncompressed."""

@@ -1,0 +1,72 @@
+"""The one type that every reader returns."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import KW_ONLY, dataclass, field, replace
+from datetime import datetime
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+import numpy as np
+
+from keelwatch.types import Floats
+from keelwatch.words import count, duration
+
+
+@dataclass(frozen=True, eq=False)
+class Channel:
+    """One signal on its own clock. Channels of one table or message share one `time` array."""
+
+    time: Floats
+    """Shape (n,): seconds from the log's start, never decreasing."""
+    values: Floats
+    """Shape (n,): NaN where nothing was measured."""
+    unit: str = ""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Recording:
+    """One mission's channels, and what the reader has to say about them."""
+
+    channels: Mapping[str, Channel]
+    _: KW_ONLY
+    name: str = "the log"
+    notes: tuple[str, ...] = ()
+    """What was assumed, skipped or salvaged."""
+    start: datetime | None = None
+    origin: float | None = 0.0
+    """What the source's own clock read at time 0, in seconds; None if the times come from `rate=`."""
+    hints: Mapping[str, str] = field(default_factory=dict)
+    """Roles that the format itself knows, by channel name."""
+    paths: tuple[Path, ...] = ()
+    """The files that it was read from."""
+
+    @property
+    def duration(self) -> float:
+        """Seconds from the start to the last sample."""
+        return max((float(c.time[-1]) for c in self.channels.values() if len(c.time)), default=0.0)
+
+    def between(self, start: float, end: float) -> "Recording":
+        """The samples with `start <= time < end`, on the same clock."""
+        cuts: dict[int, tuple[slice, Floats]] = {}
+        channels = {}
+        for name, channel in self.channels.items():
+            if id(channel.time) not in cuts:
+                rows = slice(*np.searchsorted(channel.time, (start, end)))
+                cuts[id(channel.time)] = rows, channel.time[rows]
+            rows, time = cuts[id(channel.time)]
+            channels[name] = Channel(time, channel.values[rows], channel.unit)
+        return replace(self, channels=channels)
+
+    def __repr__(self) -> str:
+        return f"<Recording {self.name}: {count(len(self.channels), 'channel')}, {duration(self.duration)}>"
+
+
+def name_key(name: str) -> str:
+    """A channel's name without the differences of case and spacing that editing a header brings."""
+    return "".join(name.casefold().replace("_", " ").split())
+
+
+def matching(names: Iterable[str], patterns: Iterable[str]) -> list[str]:
+    """The names that equal or match any glob. Brackets are literal, as in `BAT[0].*`."""
+    globs = [name_key(pattern).replace("[", "[[]") for pattern in patterns]
+    return [name for name in names if any(fnmatchcase(name_key(name), glob) for glob in globs)]

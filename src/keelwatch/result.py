@@ -1,0 +1,111 @@
+"""The outcome of checking one log."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from keelwatch.alarms.blame import rank_channels
+from keelwatch.alarms.events import Event, rounded
+from keelwatch.alarms.readings import Readings
+from keelwatch.diagnosis.advice import ADVICE
+from keelwatch.logs.recording import Recording
+from keelwatch.signals.layout import Layout
+from keelwatch.summary import Summary
+from keelwatch.types import Bools, Floats, State
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    """One entry per row of the model's grid."""
+
+    time: Floats
+    score: Floats
+    """Higher is worse and 1 is the threshold; NaN where the row could not be judged."""
+    alarm: Bools
+
+
+@dataclass(frozen=True, eq=False)
+class Traces:
+    """Per-channel detail on the timeline's rows: shape (rows, channels), in the channels' units."""
+
+    channels: tuple[str, ...]
+    measured: Floats
+    expected: Floats
+    deviation: Floats
+    """The healthy standard deviation around `expected`."""
+    evidence: Floats
+    """On the scale of the score."""
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """A verdict, with its events and its timeline."""
+
+    verdict: str
+    """"healthy", "fault" or "inconclusive"."""
+    reason: str
+    events: tuple[Event, ...]
+    timeline: Timeline = field(repr=False)
+    coverage: float
+    """The share of the armed time that was judged."""
+    missing: tuple[str, ...]
+    """Channels that the model needs, and that were absent or had too little data."""
+    log: Recording = field(repr=False)
+    layout: Layout = field(repr=False)
+    summary: Summary = field(repr=False)
+    """The model's summary."""
+    replay: Callable[[], Iterator[Readings]] = field(repr=False)
+    """Runs the engine over the log again, so that `check` need not keep per-channel detail."""
+    detector: Any = field(repr=False)
+    """The method's fitted detector, for its pictures."""
+    sensitivity: State | None = field(repr=False)
+    """What the model would have missed, if that was measured."""
+
+    @property
+    def peak(self) -> float | None:
+        """The highest score, or None if nothing was judged."""
+        scores = self.timeline.score[~np.isnan(self.timeline.score)]
+        return rounded(scores.max()) if len(scores) else None
+
+    @property
+    def advice(self) -> str | None:
+        """The most urgent of the events' advice; "continue" if healthy, and None if inconclusive."""
+        if self.verdict == "inconclusive":
+            return None
+        return max((event.advice for event in self.events), key=ADVICE.index, default="continue")
+
+    @cached_property
+    def traces(self) -> Traces:
+        """Measured and expected values, and the evidence against each channel. Computed on first use."""
+        arrays = np.empty((4, len(self.timeline.time), len(self.layout.names)), dtype=np.float32)
+        row = 0
+        for block in self.replay():
+            rows = slice(row, row := row + len(block.frames))
+            arrays[:, rows] = block.frames.values, block.expected, block.deviation, block.evidence
+        return Traces(self.layout.names, *arrays)
+
+    def blame(self, start: float, end: float) -> list[str]:
+        """Every channel, most responsible first, for the span from `start` to `end` seconds (both included)."""
+        traces = self.traces
+        ranked = rank_channels(self.timeline.time, traces.measured, traces.expected, traces.evidence, start, end)
+        names = [traces.channels[column] for column in ranked]
+        return names + [name for name in self.summary.roles if name not in traces.channels]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain JSON values: what `keelwatch check --json` prints."""
+        return {
+            "log": self.log.name,
+            "verdict": self.verdict,
+            "reason": self.reason,
+            "advice": self.advice,
+            "start": self.log.start and self.log.start.isoformat(),
+            "duration": rounded(self.log.duration),
+            "coverage": rounded(self.coverage),
+            "peak": self.peak,
+            "missing": list(self.missing),
+            "events": [event.to_dict() for event in self.events],
+            "notes": list(self.log.notes),
+        }

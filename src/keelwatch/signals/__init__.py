@@ -1,0 +1,1 @@
+"""From a recording to rows on one time grid: roles, layout, alignment and features."""

@@ -1,0 +1,209 @@
+"""Putting samples on the grid, causally, however they are cut into chunks."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from keelwatch.errors import LimitError
+from keelwatch.limits import MAX_GRID_ROWS
+from keelwatch.logs.recording import Recording
+from keelwatch.signals.frames import Frames
+from keelwatch.signals.layout import Layout
+from keelwatch.signals.roles import Role
+from keelwatch.types import Floats, Ints
+from keelwatch.words import duration
+
+_SLACK = 1e-4
+"""In steps: a stamp this close after a row's time is rounding error, and belongs to that row."""
+_CELLS = 50_000
+"""Values per block of rows: enough to pay for NumPy's calls, few enough to stay in the cache."""
+_LARGEST = 1e30
+"""Anything larger is clipped, so that squares stay finite."""
+
+
+@dataclass
+class _Samples:
+    """Waiting samples of some columns that share a clock."""
+
+    time: Floats
+    values: list[Floats] | Floats
+
+
+class Aligner:
+    """Turns chunks of a recording into `Frames`. A row is given out once a later sample has arrived."""
+
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+        columns = layout.columns
+        self._hold = np.array([column.hold for column in columns])
+        self._wave = np.array([column.wave for column in columns])
+        self._is_angle = np.array([column.role is Role.ANGLE for column in columns])
+        self._is_state = np.array([column.role in (Role.FLAG, Role.ARMED) for column in columns])
+        self._armed = layout.having(Role.ARMED)
+        self._block = max(16, _CELLS // (len(columns) + int(self._wave.sum()) // 8))
+        self._waiting: dict[tuple[int, ...], _Samples] = {}
+        self._next_row: int | None = None
+        self._latest = -math.inf
+        self._held = np.full(len(columns), np.nan)
+        self._held_at = np.full(len(columns), -np.inf)
+
+    def push(self, chunk: Recording, shift: float = 0.0) -> Iterator[Frames]:
+        """Take in a chunk whose times plus `shift` are on the grid's clock. Yields blocks of finished rows."""
+        clocks: dict[int, list[tuple[int, str]]] = {}
+        for name, column in self._layout.locate(list(chunk.channels)).items():
+            if len(time := chunk.channels[name].time):
+                clocks.setdefault(id(time), []).append((column, name))
+        for members in clocks.values():
+            members.sort()
+            time = chunk.channels[members[0][1]].time
+            samples = _Samples(time + shift if shift else time, [chunk.channels[n].values for _, n in members])
+            self._admit(tuple(column for column, _ in members), samples, chunk.name)
+        if self._waiting:
+            yield from self._rows_before(math.ceil(self._latest / self._layout.step - _SLACK))
+
+    def close(self) -> Iterator[Frames]:
+        """Yield the last row, if the samples reach its time."""
+        if self._waiting:
+            yield from self._rows_before(math.floor(self._latest / self._layout.step + _SLACK) + 1)
+
+    def _admit(self, columns: tuple[int, ...], samples: _Samples, name: str) -> None:
+        step = self._layout.step
+        before = self._latest if self._next_row is None else self._next_row * step
+        span = samples.time[-1] - (before if math.isfinite(before) else samples.time[0])
+        if not abs(span) <= MAX_GRID_ROWS * step:
+            raise LimitError(
+                f"{name} spans {duration(abs(span))}, which is more than the limit of {MAX_GRID_ROWS:,} rows "
+                f"of {duration(step)}. Look for a wrong time stamp or time unit, or split the log."
+            )
+        self._latest = max(self._latest, float(samples.time[-1]))
+        if (earlier := self._waiting.get(columns)) is not None and len(earlier.time):
+            time = np.concatenate([earlier.time, samples.time])
+            values = np.concatenate([earlier.values, samples.values], axis=1)
+            order = np.argsort(time, kind="stable") if samples.time[0] < earlier.time[-1] else slice(None)
+            samples = _Samples(time[order], values[:, order])
+        self._waiting[columns] = samples
+
+    def _rows_before(self, stop: int) -> Iterator[Frames]:
+        step = self._layout.step
+        first = self._next_row
+        if first is None:
+            first = math.ceil(min(samples.time[0] for samples in self._waiting.values()) / step - _SLACK)
+        taken = dict.fromkeys(self._waiting, 0)
+        for start in range(first, stop, self._block):
+            self._next_row = min(start + self._block, stop)
+            yield self._rows(start, self._next_row, taken)
+        # Copies, so that a caller may reuse its buffers and a whole log is not kept alive by its last sample.
+        self._waiting = {
+            columns: _Samples(s.time[taken[columns] :].copy(), _window(s, taken[columns], len(s.time)))
+            for columns, s in self._waiting.items()
+            if taken[columns] < len(s.time)
+        }
+
+    def _rows(self, start: int, stop: int, taken: dict[tuple[int, ...], int]) -> Frames:
+        step, width = self._layout.step, len(self._hold)
+        time = np.round(np.arange(start, stop) * step, 9)
+        edges = (np.arange(start - 1, stop) + _SLACK) * step
+        mean, last, seen_at = (np.full((width, len(time)), np.nan) for _ in range(3))
+        waves = {int(i): np.full((len(time), self._wave[i]), np.nan) for i in np.flatnonzero(self._wave)}
+        for columns, samples in self._waiting.items():
+            # Samples before the first edge came too late for their row, and are dropped.
+            bounds = np.searchsorted(samples.time, edges, side="right")
+            taken[columns] = int(bounds[-1])
+            if bounds[0] == bounds[-1]:
+                continue
+            stamps, values = samples.time[bounds[0] : bounds[-1]], _window(samples, bounds[0], bounds[-1])
+            if not -_LARGEST < values.min() <= values.max() < _LARGEST:
+                values = np.where(np.isinf(values), np.nan, values).clip(-_LARGEST, _LARGEST)
+            bounds -= bounds[0]
+            index = list(columns)
+            summary = _summarise(stamps, values, bounds)
+            if len(self._waiting) > 1:  # a live link may deliver one channel in several groupings
+                newer = summary[2] >= np.nan_to_num(seen_at[index], nan=-np.inf)
+                summary = tuple(
+                    np.where(newer, new, old[index]) for new, old in zip(summary, (mean, last, seen_at), strict=True)
+                )
+            mean[index], last[index], seen_at[index] = summary
+            for position, column in enumerate(columns) if waves else ():
+                if column in waves:
+                    _resample(stamps, values[position], edges, waves[column])
+        return self._finish(time, mean, last, seen_at, waves)
+
+    def _finish(self, time: Floats, mean: Floats, last: Floats, seen_at: Floats, waves: dict[int, Floats]) -> Frames:
+        """Fill empty rows from the last sample while it still stands, and blank idle time."""
+        values = mean
+        values[self._is_angle] = last[self._is_angle]
+        empty = np.isnan(mean)
+        if (gappy := np.flatnonzero(empty.any(axis=1))).size:
+            source = np.maximum.accumulate(np.where(empty[gappy], 0, np.arange(1, len(time) + 1)), axis=1)
+            for recent, carried in ((last, self._held), (seen_at, self._held_at)):
+                recent[gappy] = np.take_along_axis(np.column_stack([carried[gappy], recent[gappy]]), source, 1)
+            stands = time - seen_at[gappy] <= self._hold[gappy, None]
+            values[gappy] = np.where(empty[gappy], np.where(stands, last[gappy], np.nan), values[gappy])
+        self._held, self._held_at = last[:, -1].copy(), seen_at[:, -1].copy()
+        for column, wave in waves.items():
+            values[column, np.isnan(wave[:, 0])] = np.nan
+        idle = (values[self._armed] == 0).any(axis=0)
+        if idle.any():
+            values[np.ix_(~self._is_state, idle)] = np.nan
+            for wave in waves.values():
+                wave[idle] = np.nan
+        return Frames(time, np.ascontiguousarray(values.T), waves, idle)
+
+
+def align(log: Recording, layout: Layout) -> Frames:
+    """A whole log on the grid. It has no rows if the log has none of the layout's channels."""
+    aligner = Aligner(layout)
+    return Frames.join([*aligner.push(log), *aligner.close()] or [no_frames(layout)])
+
+
+def no_frames(layout: Layout) -> Frames:
+    """Frames with no rows."""
+    waves = {i: np.empty((0, column.wave)) for i, column in enumerate(layout.columns) if column.wave}
+    return Frames(np.empty(0), np.empty((0, len(layout.columns))), waves, np.empty(0, dtype=bool))
+
+
+def _window(samples: _Samples, start: int, stop: int) -> Floats:
+    """A copy of some of the samples, with shape (columns, stop - start)."""
+    if isinstance(samples.values, list):
+        return np.array([values[start:stop] for values in samples.values], dtype=float)
+    return samples.values[:, start:stop].astype(float)
+
+
+def _summarise(stamps: Floats, values: Floats, bounds: Ints) -> tuple[Floats, ...]:
+    """Each row's mean, last value and last stamp, with shape (columns, rows); NaN where it has no sample."""
+    sizes = np.diff(bounds)
+    valid = ~np.isnan(values)
+    if valid.all() and (sizes == 1).all():
+        return values, values, np.broadcast_to(stamps, values.shape)
+    filled = sizes > 0
+    starts = bounds[:-1][filled]
+    mean, last, seen_at = (np.full((len(values), len(sizes)), np.nan) for _ in range(3))
+    if valid.all():
+        mean[:, filled] = np.add.reduceat(values, starts, axis=1) / sizes[filled]
+        last[:, filled], seen_at[:, filled] = (
+            values[:, bounds[1:][filled] - 1],
+            stamps[bounds[1:][filled] - 1],
+        )
+        return mean, last, seen_at
+    counts = np.add.reduceat(valid, starts, axis=1, dtype=np.intp)
+    newest = np.maximum.reduceat(np.where(valid, np.arange(len(stamps)), 0), starts, axis=1)
+    sums = np.add.reduceat(np.where(valid, values, 0.0), starts, axis=1)
+    mean[:, filled] = sums / np.where(counts, counts, np.nan)
+    last[:, filled] = np.where(counts, np.take_along_axis(values, newest, 1), np.nan)
+    seen_at[:, filled] = np.where(counts, stamps[newest], np.nan)
+    return mean, last, seen_at
+
+
+def _resample(stamps: Floats, values: Floats, edges: Floats, wave: Floats) -> None:
+    """Spread each row's samples evenly over its row of `wave`, unless most of them are missing."""
+    if (missing := np.isnan(values)).any():
+        stamps, values = stamps[~missing], values[~missing]
+    bounds = np.searchsorted(stamps, edges, side="right")
+    sizes, width = np.diff(bounds), wave.shape[1]
+    if (sizes == width).all():
+        wave[:] = values.reshape(wave.shape)
+        return
+    full = np.flatnonzero(2 * sizes >= width)
+    wave[full] = values[bounds[full, None] + np.arange(width) * sizes[full, None] // width]

@@ -1,0 +1,50 @@
+"""Rows on the grid: what every method takes."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from keelwatch.types import Bools, Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Frames:
+    """Consecutive rows of a `Layout`'s grid. Nothing in a row is later than its time."""
+
+    time: Floats
+    """Shape (rows,), in seconds."""
+    values: Floats
+    """Shape (rows, columns): the mean of the row's samples, or the last one held; NaN where missing."""
+    waves: Mapping[int, Floats]
+    """For each fast column, shape (rows, column.wave): its raw samples, evenly spaced; NaN where missing."""
+    idle: Bools
+    """Shape (rows,): the vehicle is disarmed. Only flags have values in such rows."""
+
+    def __len__(self) -> int:
+        return len(self.time)
+
+    def __getitem__(self, rows: slice) -> "Frames":
+        waves = {column: wave[rows] for column, wave in self.waves.items()}
+        return Frames(self.time[rows], self.values[rows], waves, self.idle[rows])
+
+    def between(self, start: float | None, end: float | None) -> "Frames":
+        """The rows from `start` to `end` seconds, both included. None leaves that side open."""
+        first = None if start is None else np.searchsorted(self.time, start)
+        return self[first : None if end is None else np.searchsorted(self.time, end, side="right")]
+
+    def pieces(self, rows: int) -> Iterator["Frames"]:
+        """The same rows, at most `rows` at a time."""
+        return (self[first : first + rows] for first in range(0, len(self), rows))
+
+    @staticmethod
+    def join(parts: Sequence["Frames"]) -> "Frames":
+        """One or more consecutive parts as a whole."""
+        if len(parts) == 1:
+            return parts[0]
+        return Frames(
+            np.concatenate([part.time for part in parts]),
+            np.concatenate([part.values for part in parts]),
+            {column: np.concatenate([part.waves[column] for part in parts]) for column in parts[0].waves},
+            np.concatenate([part.idle for part in parts]),
+        )

@@ -1,0 +1,123 @@
+"""The time grid and the channels on it, as learned from the healthy logs."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property
+
+import numpy as np
+
+from keelwatch.errors import FitError, LimitError
+from keelwatch.limits import MAX_MODEL_CHANNELS
+from keelwatch.signals.roles import JUDGED, USED, Role, full_turn
+from keelwatch.signals.survey import Survey, channel_keys
+from keelwatch.types import Ints, State
+from keelwatch.words import listing
+
+FINEST_STEP = 0.04
+"""Seconds. Logs faster than this are judged in windows of about `WINDOW`."""
+WINDOW = 0.1
+FEWEST_WAVE_SAMPLES = 4
+
+
+@dataclass(frozen=True)
+class Column:
+    """One channel's place on the grid."""
+
+    name: str
+    role: Role
+    unit: str
+    hold: float
+    """Seconds for which a sample stands before the channel counts as missing."""
+    wave: int
+    """Samples per row if the channel is fast, and otherwise 0."""
+    resolution: float
+    """The smallest step that the sensor shows."""
+    turn: float
+    """A full turn if the channel is an angle, and otherwise 0."""
+    optional: bool
+    """Whether some healthy missions lacked it."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Row k of the grid sums up the samples in the `step` seconds that end at `k * step`."""
+
+    step: float
+    columns: tuple[Column, ...]
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """The channels, in column order."""
+        return tuple(column.name for column in self.columns)
+
+    def having(self, *roles: Role) -> Ints:
+        """Indices of the columns with any of these roles."""
+        return np.array([i for i, column in enumerate(self.columns) if column.role in roles], dtype=np.intp)
+
+    def locate(self, names: Sequence[str]) -> dict[str, int]:
+        """The column of each name that has one: by the exact name, or else whatever its case and spacing."""
+        exact = {name: self._by_name[name] for name in names if name in self._by_name}
+        if len(exact) in (len(names), len(self.columns)):
+            return exact
+        taken = set(exact.values())
+        loose = {name: self._by_key.get(key) for name, key in channel_keys(names).items()}
+        return {name: i for name, i in loose.items() if i is not None and i not in taken} | exact
+
+    @cached_property
+    def _by_name(self) -> dict[str, int]:
+        return {name: index for index, name in enumerate(self.names)}
+
+    @cached_property
+    def _by_key(self) -> dict[str, int]:
+        return {key: index for index, key in enumerate(channel_keys(self.names).values())}
+
+    def state(self) -> State:
+        """For the model file."""
+        columns = [asdict(c) | {"hold": c.hold if math.isfinite(c.hold) else None} for c in self.columns]
+        return {"step": self.step, "columns": columns}
+
+    @classmethod
+    def from_state(cls, state: State) -> "Layout":
+        """The inverse of `state`."""
+        columns = (c | {"role": Role(c["role"]), "hold": c["hold"] or math.inf} for c in state["columns"])
+        return cls(state["step"], tuple(Column(**column) for column in columns))
+
+
+def plan_layout(surveys: Sequence[Survey], roles: Mapping[str, tuple[Role, str]], missions: int) -> Layout:
+    """Choose the grid's step from the judged channels' rates, and describe each used channel."""
+    used = [(entry, roles[entry.name][0]) for entry in surveys if roles[entry.name][0] in USED]
+    periods = sorted(entry.period for entry, role in used if role in JUDGED and entry.periods)
+    if not periods:
+        found = listing(f"{name} ({role})" for name, (role, _) in roles.items())
+        raise FitError(
+            f"The healthy logs have no channel to judge. They have: {found}. "
+            "Give longer logs, or overrule a role with --role NAME=response."
+        )
+    if len(used) > MAX_MODEL_CHANNELS:
+        raise LimitError(
+            f"The logs have {len(used):,} channels to judge, and the limit is {MAX_MODEL_CHANNELS:,}. "
+            "Choose some with --channels or --ignore."
+        )
+    period = periods[(len(periods) - 1) // 2]
+    samples = 1 if period >= FINEST_STEP else max(round(WINDOW / period), FEWEST_WAVE_SAMPLES)
+    step = float(f"{period * samples:.6g}")
+    return Layout(step, tuple(_column(entry, role, step, missions) for entry, role in used))
+
+
+def _column(entry: Survey, role: Role, step: float, missions: int) -> Column:
+    pause = float(np.median(entry.pauses)) if entry.pauses else math.inf
+    # States are often logged only when they change.
+    on_change = role not in JUDGED and (pause > 5 * entry.period or min(map(len, entry.runs)) < 10)
+    samples = round(step / entry.period)
+    steps = np.abs(np.concatenate([np.diff(run[:2000]) for run in entry.runs]))
+    return Column(
+        name=entry.name,
+        role=role,
+        unit=entry.unit,
+        hold=math.inf if on_change else max(3.5 * entry.period, 1.5 * pause),
+        wave=samples if samples >= FEWEST_WAVE_SAMPLES and role in (Role.RESPONSE, Role.WANDERER) else 0,
+        resolution=float(steps[steps > 0].min()) if steps.any() else 0.0,
+        turn=float(full_turn(entry.runs, entry.unit)) if role is Role.ANGLE else 0.0,
+        optional=len(entry.runs) < missions,
+    )

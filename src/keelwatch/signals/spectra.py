@@ -1,0 +1,38 @@
+"""Window features of fast channels."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from keelwatch.types import Floats, Ints
+
+_MOST_BANDS = 8
+
+
+def band_count(samples: int) -> int:
+    """How many features `band_levels` gives for windows of this many samples."""
+    return 1 + len(_bands(samples)[1])
+
+
+def band_levels(wave: Floats) -> Floats:
+    """Each window's deviation, then its amplitude in octave bands, lowest first, in the channel's unit.
+
+    `wave` has shape (windows, samples). Windows under 32 samples have no bands.
+    """
+    centred = wave - wave.mean(axis=1, keepdims=True)
+    power = np.einsum("ij,ij->i", centred, centred)[:, None] / wave.shape[1]
+    taper, starts = _bands(wave.shape[1])
+    if len(starts):
+        spectrum = np.fft.rfft(centred * taper)
+        power = np.hstack([power, np.add.reduceat(spectrum.real**2 + spectrum.imag**2, starts, axis=1)])
+    levels: Floats = np.sqrt(power)
+    return levels
+
+
+@lru_cache(maxsize=64)
+def _bands(samples: int) -> tuple[Floats, Ints]:
+    """A taper scaled so that band powers sum to the variance, and each band's first frequency bin."""
+    taper = np.hanning(samples + 2)[1:-1]
+    octaves = [start for k in range(_MOST_BANDS - 1, 0, -1) if (start := samples // 2 >> k) >= 4]
+    starts = np.array([1, *octaves] if samples >= 32 else [], dtype=np.intp)
+    return taper * np.sqrt(2 / (samples * (taper**2).sum())), starts

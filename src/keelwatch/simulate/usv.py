@@ -1,0 +1,121 @@
+"""A simulated twin-thruster USV of about 1.2 m and 20 kg, in three degrees of freedom."""
+
+import math
+
+import numpy as np
+
+from keelwatch.errors import UsageError
+from keelwatch.logs.recording import Channel, Recording
+from keelwatch.signals.filters import Smoother
+from keelwatch.simulate.injection import inject
+from keelwatch.types import Floats
+
+FAULTS = ("thrust-loss", "entanglement", "fouling", "frozen-gyro", "speed-bias", "leak")
+RATE = 10.0
+
+_THRUST = 45.0  # N, each thruster at full throttle
+_REVERSE = 0.6  # share of that thrust astern
+_ARM = 0.28  # m, from the centre line to a thruster
+_MASS = (28.0, 40.0, 7.0)  # surge and sway in kg, and yaw in kg m^2, with added mass
+_DRAG = ((9.0, 8.0), (35.0, 50.0), (9.0, 10.0))  # linear and quadratic, on the same axes
+_FULL_CURRENT = 18.0  # A, each motor at full throttle
+_CAPACITY = 36 * 3600.0  # A s
+
+
+def boat(
+    *,
+    seed: int = 0,
+    duration: float = 300.0,
+    fault: str | None = None,
+    onset: float | None = None,
+    severity: float = 0.4,
+) -> Recording:
+    """Simulate one mission at 10 Hz. The seed sets the manoeuvres, wind, current and state of charge.
+
+    A `fault` from `FAULTS` begins at `onset` seconds (by default, half way). `severity` is the share of
+    thrust lost, the added load, the added hull drag at the end, or the speed bias in m/s.
+    """
+    if fault is not None and fault not in FAULTS:
+        raise UsageError(f"The boat has no fault {fault!r}. Choose from: {', '.join(FAULTS)}.")
+    if not 1 <= duration <= 1e6:
+        raise UsageError(f"The duration must lie between 1 s and a million, not {duration}.")
+    onset = duration / 2 if onset is None else onset
+    if fault and not 0 <= onset < duration - 1 / RATE:
+        raise UsageError(f"The onset ({onset} s) must lie within the mission ({duration} s).")
+    rng = np.random.default_rng(seed)
+    time = np.arange(round(duration * RATE)) / RATE
+    after = (time >= onset).astype(float)
+    throttle = _manoeuvres(rng, len(time))
+    spin = Smoother(3)(throttle)
+    thrust = _THRUST * spin * np.abs(spin) * np.where(spin < 0, _REVERSE, 1.0) * rng.normal(1, 0.015, 2)
+    amps = _FULL_CURRENT * np.abs(spin) ** 2.6
+    if fault in ("thrust-loss", "entanglement"):
+        thrust[:, 0] *= 1 - severity * after
+        amps[:, 0] *= 1 + severity * after * (1.5 if fault == "entanglement" else -0.5)
+    growth = after * (time - onset) / (duration - onset) if fault == "fouling" else 0 * time
+    surge, sway, turn, heading, north, east = _sail(rng, thrust, 1 + severity * growth)
+    current = 0.8 + amps.sum(axis=1)
+    charge = np.maximum(rng.uniform(0.6, 1) - np.cumsum(current) / RATE / _CAPACITY, 0)
+    warmth = Smoother(200 * RATE)(current[:, None])[:, 0]
+
+    def sensed(values: Floats, noise: float, decimals: int, unit: str) -> Channel:
+        return Channel(time, np.round(values + rng.normal(0, noise, len(time)), decimals), unit)
+
+    channels = {
+        "throttle_left": sensed(throttle[:, 0], 0, 3, ""),
+        "throttle_right": sensed(throttle[:, 1], 0, 3, ""),
+        "surge": sensed(surge, 0.02, 3, "m/s"),
+        "sway": sensed(sway, 0.02, 3, "m/s"),
+        "yaw_rate": sensed(np.degrees(turn), 0.4, 2, "deg/s"),
+        "heading": Channel(time, np.round(np.degrees(heading) + rng.normal(0, 0.1, len(time)), 1) % 360, "deg"),
+        "north": sensed(north, 0.1, 2, "m"),
+        "east": sensed(east, 0.1, 2, "m"),
+        "current": sensed(current, 0.15, 2, "A"),
+        "battery_voltage": sensed(13.4 + 3.2 * charge - 0.025 * current, 0.01, 2, "V"),
+        "esc_temperature": sensed(rng.uniform(8, 22) + 1.2 * warmth, 0.05, 1, "°C"),
+        "leak": Channel(time, after * (fault == "leak")),
+    }
+    log = Recording(channels, name=f"boat-{seed}", notes=("This log is simulated.",))
+    if fault == "frozen-gyro":
+        return inject(log, "yaw_rate", "stuck", start=onset)
+    return inject(log, "surge", "bias", size=severity, start=onset) if fault == "speed-bias" else log
+
+
+def _manoeuvres(rng: np.random.Generator, rows: int) -> Floats:
+    """Left and right throttle, from -1 to 1: legs of cruising, turning, weaving, drifting and backing."""
+    legs = [np.zeros((round(rng.uniform(2, 6) * RATE), 2))]
+    total = len(legs[0])
+    while total < rows:
+        time = np.arange(round(rng.uniform(6, 25) * RATE)) / RATE
+        kind = rng.choice(["cruise", "turn", "weave", "drift", "back"], p=[0.35, 0.25, 0.2, 0.1, 0.1])
+        ahead = {"drift": 0.0, "back": -rng.uniform(0.2, 0.6)}.get(kind, rng.uniform(0.3, 0.9))
+        helm = np.full(len(time), rng.uniform(-0.35, 0.35) if kind == "turn" else 0.0)
+        if kind == "weave":
+            helm = rng.uniform(0.1, 0.3) * np.sin(2 * np.pi * time / rng.uniform(5, 14))
+        legs.append(np.column_stack([ahead + helm, ahead - helm]))
+        total += len(time)
+    return Smoother(4)(np.vstack(legs)[:rows].clip(-1, 1))
+
+
+def _sail(rng: np.random.Generator, thrust: Floats, fouling: Floats) -> Floats:
+    """Surge and sway over ground, rate of turn, heading, north and east, with shape (6, rows)."""
+    wind, wind_to = rng.uniform(0, 2.5), rng.uniform(0, 2 * np.pi)  # N on the hull
+    stream, stream_to = rng.uniform(0, 0.1), rng.uniform(0, 2 * np.pi)  # m/s
+    gusts = Smoother(2 * RATE)(rng.normal(0, 1, (len(thrust), 3))) * (2 + 2 * wind) * (1, 1, 0.15)
+    u = v = r = north = east = 0.0
+    heading = rng.uniform(0, 2 * np.pi)
+    track = []
+    for (left, right), gust, foul in zip(thrust.tolist(), gusts.tolist(), fouling.tolist(), strict=True):
+        drag = [(linear + square * abs(x)) * x for (linear, square), x in zip(_DRAG, (u, v, r), strict=True)]
+        ahead, abeam = wind * math.cos(wind_to - heading), wind * math.sin(wind_to - heading)
+        u, v, r = (
+            u + (left + right + ahead + gust[0] + _MASS[1] * v * r - foul * drag[0]) / _MASS[0] / RATE,
+            v + (abeam + gust[1] - _MASS[0] * u * r - drag[1]) / _MASS[1] / RATE,
+            r + (_ARM * (left - right) + 0.05 * abeam + gust[2] - drag[2]) / _MASS[2] / RATE,
+        )
+        heading += r / RATE
+        surge, sway = u + stream * math.cos(stream_to - heading), v + stream * math.sin(stream_to - heading)
+        north += (surge * math.cos(heading) - sway * math.sin(heading)) / RATE
+        east += (surge * math.sin(heading) + sway * math.cos(heading)) / RATE
+        track.append((surge, sway, r, heading, north, east))
+    return np.array(track).T

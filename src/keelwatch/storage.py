@@ -1,0 +1,96 @@
+"""The model file: a ZIP of one JSON document and its arrays. Loading runs no code."""
+
+import json
+import math
+import os
+import zipfile
+import zlib
+from typing import Any
+
+import numpy as np
+
+from keelwatch import __version__
+from keelwatch.errors import LimitError, ModelFileError
+from keelwatch.files import replacing
+from keelwatch.limits import MAX_MODEL_BYTES
+from keelwatch.types import State
+
+FORMAT_VERSION = 1
+_DOCUMENT = "model.json"
+# A two-item list, not a dict, stands for an array: users' channel names are dict keys, and could mimic one.
+_ARRAY = "\0array"
+
+
+def save_state(state: State, path: str | os.PathLike[str]) -> None:
+    """Write `state` atomically. The same state always gives the same bytes."""
+    arrays: list[np.ndarray[Any, Any]] = []
+
+    def set_aside(value: object) -> object:
+        if isinstance(value, np.generic):
+            return value.item()
+        if not isinstance(value, np.ndarray) or value.dtype.kind not in "biuf":
+            raise TypeError(f"a model file cannot hold {type(value).__name__}")
+        arrays.append(value.astype(value.dtype.newbyteorder("<")))
+        return [_ARRAY, {"index": len(arrays) - 1, "dtype": arrays[-1].dtype.str, "shape": value.shape}]
+
+    document = {"format": "keelwatch", "version": FORMAT_VERSION, "written_by": __version__, "model": state}
+    members = {_DOCUMENT: json.dumps(document, default=set_aside).encode()}
+    members |= {f"arrays/{index}": array.tobytes() for index, array in enumerate(arrays)}
+    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+        for name, content in members.items():
+            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, compresslevel=1)
+
+
+def load_state(path: str | os.PathLike[str]) -> State:
+    """Read what `save_state` wrote, checking the version and the sizes before any array is made."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MAX_MODEL_BYTES:
+                raise LimitError(
+                    f"{path} declares more than the {MAX_MODEL_BYTES >> 20} MiB that a model may hold. "
+                    "It is probably damaged: fit it again."
+                )
+            document = json.loads(archive.read(_DOCUMENT))
+            if document["version"] > FORMAT_VERSION:
+                raise ModelFileError(
+                    f"{path} is in model format {document['version']}, from a newer Keelwatch; "
+                    f"this one reads format {FORMAT_VERSION}. Upgrade Keelwatch."
+                )
+            state: State = _with_arrays(document["model"], archive, set())
+            return state
+    except OSError as error:
+        raise ModelFileError(
+            f"Cannot open the model {path}: {error.strerror or error}. Check the path, or run `keelwatch fit`."
+        ) from error
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        LookupError,
+        TypeError,
+        ValueError,
+        RuntimeError,
+    ) as error:
+        raise damaged(path) from error
+
+
+def damaged(path: str | os.PathLike[str]) -> ModelFileError:
+    """The error for a file whose contents make no model."""
+    return ModelFileError(
+        f"{path} is damaged or is not a Keelwatch model. Restore it from a copy, or run `keelwatch fit` again."
+    )
+
+
+def _with_arrays(node: Any, archive: zipfile.ZipFile, used: set[str]) -> Any:
+    if isinstance(node, dict):
+        return {key: _with_arrays(value, archive, used) for key, value in node.items()}
+    if not isinstance(node, list):
+        return node
+    if node[:1] != [_ARRAY]:
+        return [_with_arrays(value, archive, used) for value in node]
+    name, dtype, shape = f"arrays/{node[1]['index']}", np.dtype(node[1]["dtype"]), node[1]["shape"]
+    size = math.prod(map(int, shape)) * dtype.itemsize
+    if name in used or dtype.kind not in "biuf" or size != archive.getinfo(name).file_size:
+        raise ValueError("an array does not match its declaration")
+    used.add(name)
+    return np.frombuffer(archive.read(name), dtype).reshape(shape).copy()
