@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -15,6 +16,8 @@ from keelwatch.logs.table import from_table
 
 Source: TypeAlias = Any
 """A path, a list of paths of one mission, a `Recording`, or a pandas or Polars frame."""
+
+_VEHICLE = {".bin": "dataflash", ".tlog": "tlog", ".ulg": "ulog", ".bag": "ros", ".db3": "ros", ".mcap": "ros"}
 
 
 def read(
@@ -38,6 +41,9 @@ def read_with(source: Source, options: ReadOptions) -> Recording:
         table = source if isinstance(source, pl.DataFrame) else pl.from_pandas(source)
         return from_table(table, "the frame", options)
     path = Path(source)
+    if reader := "ros" if _is_bag(path) else _VEHICLE.get(path.suffix.lower()):
+        log: Recording = import_module(f"keelwatch.logs.vehicle.{reader}").read(path, options)
+        return replace(log, name=path.name, paths=log.paths or (path,))
     try:
         if path.suffix == ".parquet":
             table = pl.read_parquet(path, glob=False)
@@ -54,5 +60,13 @@ def find_logs(paths: Sequence[str | os.PathLike[str]]) -> list[Path]:
     """One path per mission: folders are replaced by the logs in them."""
     found: list[Path] = []
     for path in map(Path, paths):
-        found += sorted(p for p in path.rglob("*") if p.suffix in (".csv", ".parquet")) if path.is_dir() else [path]
+        if path.is_dir() and not _is_bag(path):
+            known = (".csv", ".parquet", *_VEHICLE)
+            found += find_logs(sorted(p for p in path.iterdir() if p.is_dir() or p.suffix.lower() in known))
+        else:
+            found.append(path)
     return found
+
+
+def _is_bag(path: Path) -> bool:
+    return (path / "metadata.yaml").is_file()
