@@ -1,8 +1,10 @@
 """The outcome of checking one log."""
 
+import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -93,6 +95,12 @@ class Result:
         ranked = rank_channels(self.timeline.time, traces.measured, traces.expected, traces.evidence, start, end)
         names = [traces.channels[column] for column in ranked]
         return names + [name for name in self.summary.roles if name not in traces.channels]
+
+    def report(self, path: str | os.PathLike[str]) -> Path:
+        """Write the mission's report: one HTML file that needs no network."""
+        from keelwatch.report import write_report
+
+        return write_report(self, path)
 
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON values: what `keelwatch check --json` prints."""

@@ -1,0 +1,96 @@
+"""The index of many missions: worst first, with each one's peak score over time."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import Any, TypeAlias
+from urllib.parse import quote
+
+import numpy as np
+
+from keelwatch.alarms.events import rounded
+from keelwatch.diagnosis.advice import ADVICE
+from keelwatch.report.page import write_page
+from keelwatch.report.style import GREY, INK, VERDICTS, Spec, label
+from keelwatch.result import Result
+
+Entry: TypeAlias = dict[str, Any]
+
+_SPARK_POINTS = 48
+_SYMBOLS = {"fault": "triangle-up", "inconclusive": "diamond", "healthy": "circle"}
+_BLANK: Entry = dict.fromkeys(("href", "advice", "start", "duration", "peak", "median", "spark"))
+
+
+def index_entry(result: Result, href: str | os.PathLike[str] | None = None) -> Entry:
+    """What the index shows of one mission, as plain values. `href` is its report's path, relative to the index."""
+    score = result.timeline.score
+    judged = score[~np.isnan(score)]
+    starts = np.unique(np.linspace(0, len(score), _SPARK_POINTS, endpoint=False).astype(int))
+    return {
+        "log": result.log.name,
+        "href": None if href is None else Path(href).as_posix(),
+        "verdict": result.verdict,
+        "reason": result.reason,
+        "advice": result.advice,
+        "start": result.log.start and result.log.start.isoformat(),
+        "duration": rounded(result.log.duration),
+        "peak": result.peak,
+        "median": rounded(np.median(judged)) if len(judged) else None,
+        "spark": [rounded(top) for top in np.nan_to_num(np.fmax.reduceat(score, starts))] if len(judged) else None,
+    }
+
+
+def write_index(entries: Iterable[Entry], path: str | os.PathLike[str]) -> Path:
+    """Write the index page. An unreadable log's entry is `{"log": name, "verdict": "error", "reason": text}`."""
+    missions = [_BLANK | entry for entry in entries]
+    missions = [m | {"href": m["href"] and quote(os.fsencode(m["href"]))} for m in missions]
+    scored = [mission for mission in missions if mission["peak"] is not None]
+    dated = all(mission["start"] for mission in scored)
+    counts = Counter(mission["verdict"] for mission in missions)
+    return write_page(
+        "index.html",
+        path,
+        missions=sorted(missions, key=_urgency),
+        counts={verdict: counts[verdict] for verdict in VERDICTS if counts[verdict]},
+        trend=_trend(scored, dated=dated) if len(scored) > 1 else None,
+        dated=dated,
+    )
+
+
+def _urgency(mission: Entry) -> tuple[float, ...]:
+    advice = ADVICE.index(mission["advice"]) if mission["advice"] else 0
+    return list(VERDICTS).index(mission["verdict"]), -advice, -(mission["peak"] or 0)
+
+
+def _trend(missions: Sequence[Entry], *, dated: bool) -> Spec:
+    """Peak and median scores, by date if every mission has one, and otherwise in the order given."""
+    if dated:
+        missions = sorted(missions, key=lambda mission: datetime.fromisoformat(mission["start"]).timestamp())
+    places = [mission["start"] if dated else number for number, mission in enumerate(missions, 1)]
+
+    def trace(name: str, key: str, verdict: str | None = None) -> Spec:
+        chosen = [(x, m) for x, m in zip(places, missions, strict=True) if verdict in (None, m["verdict"])]
+        return {
+            "name": name,
+            "x": [x for x, _ in chosen],
+            "y": [mission[key] for _, mission in chosen],
+            "text": [label(mission["log"]) for _, mission in chosen],
+            "customdata": [mission["href"] for _, mission in chosen],
+            "hovertemplate": f"%{{text}}<br>{key} %{{y:.2f}}<extra></extra>",
+        }
+
+    data = [trace("Median score", "median") | {"mode": "lines", "line": {"color": GREY, "width": 1.5}}]
+    for verdict, symbol in _SYMBOLS.items():
+        marker = {"color": VERDICTS[verdict], "symbol": symbol, "size": 10 if len(missions) < 100 else 6}
+        data.append(trace(f"Peak, {verdict}", "peak", verdict) | {"mode": "markers", "marker": marker})
+    threshold = {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": 1, "y1": 1}
+    layout = {
+        "height": 320,
+        "meta": {"links": True},
+        "xaxis": {"title": {"text": "" if dated else "Mission"}, "showgrid": False},
+        "yaxis": {"type": "log"},
+        "shapes": [threshold | {"line": {"color": INK, "width": 1, "dash": "dash"}}],
+    }
+    return {"data": data, "layout": layout}

@@ -1,0 +1,79 @@
+"""The page shell: templates, and figures embedded so that a page needs no network."""
+
+import base64
+import json
+import os
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from keelwatch import __version__, words
+from keelwatch.files import replacing
+from keelwatch.report.style import TEMPLATE, Spec
+
+_HEIGHT = 380
+"""Pixels, for a figure that names no height."""
+
+
+def write_page(template: str, path: str | os.PathLike[str], **values: Any) -> Path:
+    """Fill a template that extends `base.html`, and write it as one file."""
+    page = render(template, **values)
+    with replacing(path) as file:
+        file.write(page.encode(errors="replace"))
+    return Path(path)
+
+
+def render(template: str, **values: Any) -> str:
+    """Fill a template. Every value is escaped."""
+    return _environment().get_template(template).render(values)
+
+
+def plot(figure: Any, description: str) -> Markup:
+    """A Plotly figure, or its `Spec`, as an element that the page draws. `description` is for screen readers."""
+    spec: Spec = figure if isinstance(figure, dict) else json.loads(figure.to_json())
+    layout = {"height": _HEIGHT} | spec["layout"] | {"template": TEMPLATE, "width": None}
+    text = json.dumps({"data": spec["data"], "layout": layout}, default=_packed, separators=(",", ":"), allow_nan=False)
+    return Markup(
+        '<div class="plot" role="img" aria-label="{}" style="height:{}px"></div>'
+        '<script type="application/json">{}</script>'
+    ).format(description, layout["height"], Markup(text.replace("<", "\\u003c")))
+
+
+def _packed(value: Any) -> Any:
+    """An array in Plotly's base64 form, which is a third the size of its digits."""
+    if isinstance(value, np.generic):
+        return value.item()
+    dtype = "f4" if value.dtype == np.float32 else "f8"
+    packed = {"dtype": dtype, "bdata": base64.b64encode(value.astype(f"<{dtype}").tobytes()).decode()}
+    return packed if value.ndim == 1 else packed | {"shape": ",".join(map(str, value.shape))}
+
+
+@cache
+def _plotly() -> Markup:
+    return Markup(files("plotly").joinpath("package_data/plotly.min.js").read_text(encoding="utf-8"))
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("keelwatch.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals.update(plot=plot, plotly=_plotly, version=__version__)
+    environment.filters.update(
+        clock=words.clock,
+        duration=words.duration,
+        quantity=words.quantity,
+        counted=words.count,
+        listing=words.listing,
+        percent="{:.0%}".format,
+    )
+    return environment
