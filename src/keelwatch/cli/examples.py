@@ -1,19 +1,16 @@
-"""Examples of faults, as the command line gives them."""
+"""Healthy logs and examples of faults, as the command line gives them."""
 
-import glob
 from pathlib import Path
 
 from keelwatch.cli.options import pairs
-from keelwatch.examples import Example
-from keelwatch.logs import find_logs
+from keelwatch.examples import Example, Span
+from keelwatch.labels import Labels, logs_at, read_labels
 
 
-def gather_examples(faults: list[str] | None, labels: Path | None) -> list[Example]:
-    """The examples that `--fault NAME=PATH` and `--labels FILE` name."""
-    examples = []
-    for name, place in pairs(faults, "--fault"):
-        # The shell expands neither a glob nor a tilde after `NAME=`.
-        path = Path(place).expanduser()
-        paths = [str(path)] if path.exists() else sorted(glob.glob(str(path))) or [str(path)]  # noqa: PTH207
-        examples += [Example(log, name) for log in find_logs(paths)]
-    return examples
+def gather_examples(healthy: list[Path] | None, faults: list[str] | None, labels: Path | None) -> Labels:
+    """What `HEALTHY...`, `--fault NAME=PATH` and `--labels FILE` name, together."""
+    listed = read_labels(labels) if labels else Labels([], [], [])
+    spans = [Span(log) for place in healthy or () for log in logs_at(place, skip=labels)]
+    examples = [Example(log, name) for name, place in pairs(faults, "--fault") for log in logs_at(place, skip=labels)]
+    paths = [span.log for span in (*spans, *examples)]
+    return Labels(spans + listed.healthy, examples + listed.examples, paths + listed.paths)
