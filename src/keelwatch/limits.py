@@ -17,3 +17,6 @@ MAX_GRID_ROWS = 30_000_000
 
 MAX_MODEL_BYTES = 2**30
 """A model file's contents, uncompressed."""
+
+MAX_AUTOPILOT_LOG_BYTES = 4 * 2**30
+"""A DataFlash, tlog or ULog file, which is decoded in memory. No FAT32 card holds a larger one."""

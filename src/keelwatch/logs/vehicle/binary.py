@@ -1,0 +1,145 @@
+"""Finding and unpacking fixed-layout records in bulk: what DataFlash and MAVLink have in common."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from keelwatch.errors import LimitError
+from keelwatch.limits import MAX_AUTOPILOT_LOG_BYTES
+from keelwatch.types import Bools, Floats, Ints
+from keelwatch.words import count
+
+Bytes: TypeAlias = NDArray[np.uint8]
+
+PADDING = 512
+"""Zeros after a buffer's data, so that a record of any length can be looked at from any offset."""
+WINDOW = 2**20
+"""Bytes searched at a time: few enough to stay in the cache."""
+_BLOCK = 8192
+"""Records unpacked at a time, for the same reason."""
+
+
+@dataclass(frozen=True)
+class Field:
+    """One number in a record."""
+
+    name: str
+    dtype: str
+    offset: int
+    unit: str = ""
+    scale: float = 1.0
+    sentinels: tuple[float, ...] = ()
+    """Stored values that mean "not measured"."""
+
+
+def checked_size(path: Path) -> int:
+    """The file's size, if it is small enough to decode in memory."""
+    if (size := path.stat().st_size) > MAX_AUTOPILOT_LOG_BYTES:
+        raise LimitError(
+            f"{path.name} holds {size / 2**30:.1f} GiB, and the limit is {MAX_AUTOPILOT_LOG_BYTES / 2**30:g} GiB. "
+            "Split it into missions."
+        )
+    return size
+
+
+def load(path: Path) -> Bytes:
+    """A file's bytes, followed by `PADDING`."""
+    size = checked_size(path)
+    buffer = np.zeros(size + PADDING, dtype=np.uint8)
+    with path.open("rb") as file:
+        file.readinto(buffer.data[:size])
+    return buffer
+
+
+def at_every_byte(buffer: Bytes, dtype: str) -> NDArray[Any]:
+    """A view whose item i is the value that starts at byte i."""
+    return np.ndarray(len(buffer) - np.dtype(dtype).itemsize + 1, dtype, buffer, strides=(1,))
+
+
+def text(raw: bytes) -> str:
+    """A fixed-width string, up to its first NUL."""
+    return raw.partition(b"\0")[0].decode(errors="replace")
+
+
+def disjoint(starts: Ints, ends: Ints) -> Bools:
+    """Which spans remain when, from the left, each one hides those that start inside it."""
+    keep = np.ones(len(starts), dtype=bool)
+    clashes = np.flatnonzero(ends[:-1] > starts[1:])
+    reached = 0
+    for index, following in zip(clashes.tolist(), np.searchsorted(starts, ends[clashes]).tolist(), strict=True):
+        if index >= reached:
+            keep[index + 1 : following] = False
+            reached = following
+    return keep
+
+
+def groups(keys: NDArray[Any]) -> Iterator[tuple[Any, Ints]]:
+    """Each distinct key, with the ascending indices at which it stands."""
+    if len(keys) and (keys == keys[0]).all():
+        yield keys[0].item(), np.arange(len(keys))
+    elif len(keys):
+        order = np.argsort(keys, kind="stable")
+        ranked = keys[order]
+        cuts = [0, *(np.flatnonzero(ranked[1:] != ranked[:-1]) + 1).tolist(), len(keys)]
+        for first, last in pairwise(cuts):
+            yield ranked[first].item(), order[first:last]
+
+
+def records(buffer: Bytes, starts: Ints, size: int, lengths: Ints | None = None) -> Bytes:
+    """A copy of the records, with shape (n, size). Bytes past a record's own length are zero."""
+    rows: Bytes = at_every_byte(buffer, f"V{size}")[starts].view(np.uint8).reshape(-1, size)
+    if lengths is not None and (shortest := int(lengths.min())) < size:
+        rows[:, shortest:] *= np.arange(shortest, size) < lengths[:, None]
+    return rows
+
+
+class Unpacker:
+    """Turns records into one row of floats per field."""
+
+    def __init__(self, fields: Sequence[Field]) -> None:
+        self.fields = fields
+        self._dtype = np.dtype(
+            {
+                "names": [str(index) for index in range(len(fields))],
+                "formats": [field.dtype for field in fields],
+                "offsets": [field.offset for field in fields],
+            }
+        )
+
+    def __call__(self, buffer: Bytes, starts: Ints, lengths: Ints | None = None) -> Floats:
+        """Shape (fields, records): scaled, and NaN in place of sentinels."""
+        table = np.empty((len(self.fields), len(starts)))
+        with np.errstate(invalid="ignore", over="ignore"):  # any bits may stand where a float should
+            for first in range(0, len(starts), _BLOCK):
+                block = slice(first, first + _BLOCK)
+                raw = records(buffer, starts[block], self._dtype.itemsize, None if lengths is None else lengths[block])
+                rows = raw.view(self._dtype)[:, 0]
+                for values, name, field in zip(table[:, block], self._dtype.names or (), self.fields, strict=True):
+                    values[:] = rows[name]
+                    for sentinel in field.sentinels:
+                        values[values == sentinel] = np.nan
+                    if field.scale != 1:
+                        values *= field.scale
+        return table
+
+
+def damage_notes(starts: Ints, ends: Ints, size: int, cause: str) -> list[str]:
+    """Say which of a file's `size` bytes lie outside the records that were read."""
+    holes = starts - np.append(0, ends[:-1])
+    notes = []
+    if lost := int(holes.sum()):
+        places = count(int(np.count_nonzero(holes)), "place")
+        notes.append(f"Skipped {count(lost, 'byte')} ({100 * lost / size:.2g}% of the file) in {places}: {cause}.")
+    if tail := size - int(ends[-1]):
+        notes.append(cut_note(tail))
+    return notes
+
+
+def cut_note(tail: int) -> str:
+    """For a file whose last `tail` bytes hold no whole record."""
+    return f"The file is cut short or damaged at its end, as by a power cut: the last {count(tail, 'byte')} were lost."

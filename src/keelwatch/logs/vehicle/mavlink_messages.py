@@ -1,0 +1,102 @@
+"""The layout, units and sentinels of each MAVLink message, from pymavlink's definitions."""
+
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import cache
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+import numpy as np
+
+from keelwatch.extras import require
+from keelwatch.logs.vehicle.assembly import LONGEST_ARRAY
+from keelwatch.logs.vehicle.binary import Field
+
+_SPELLED = {"INT8_MAX": 2**7 - 1, "UINT8_MAX": 2**8 - 1, "INT16_MAX": 2**15 - 1, "UINT16_MAX": 2**16 - 1}
+_SPELLED |= {"0xFFFF": 2**16 - 1, "INT32_MAX": 2**31 - 1, "UINT32_MAX": 2**32 - 1}
+_SENTINELS = {
+    "SERVO_OUTPUT_RAW.servo*": (0, 65535),
+    "RC_CHANNELS*.chan*_raw": (0, 65535),
+    "RC_CHANNELS*.rssi": (255,),
+    "GLOBAL_POSITION_INT.hdg": (65535,),
+    "MANUAL_CONTROL.[xyzr]": (32767,),
+    "BATTERY_STATUS.voltages_ext": (0, 65535),
+    "BATTERY_STATUS.time_remaining": (0,),
+    "BATTERY2.current_battery": (-1,),
+    "RAW_IMU.temperature": (0,),
+    "GPS_INPUT.[hv]dop": (65535,),
+}
+"""Those that the definitions give only in prose."""
+_INSTANCES = {"SERVO_OUTPUT_RAW": "port", "ESC_STATUS": "index", "ESC_INFO": "index"}
+"""Instance fields that not every release of the definitions marks."""
+_FLOATS = {"float": "<f4", "double": "<f8"}
+
+
+@dataclass(frozen=True, eq=False)
+class Message:
+    """One type of message."""
+
+    name: str
+    size: int
+    """Bytes of payload, with every extension."""
+    numbers: tuple[Field, ...]
+    """The fields that become channels, with one for each item of an array."""
+    dtype: np.dtype[np.void]
+    """The whole payload, text included."""
+    instance: str | None
+    """The field that says which of several batteries, sensors or named values this is."""
+
+
+def dialect() -> Any:
+    """pymavlink's module for MAVLink 2 with ArduPilot's additions. It covers MAVLink 1 and PX4's common set."""
+    return require("pymavlink.dialects.v20.ardupilotmega", extra="mavlink", purpose="Reading MAVLink")
+
+
+@cache
+def message(identifier: int) -> Message:
+    """The message with this ID."""
+    definition = dialect().mavlink_map[identifier]
+    name = definition.msgname
+    types = dict(zip(definition.fieldnames, definition.fieldtypes, strict=True))
+    instance = _INSTANCES.get(name, definition.instance_field)
+    layout: list[Any] = []
+    numbers: list[Field] = []
+    offset = 0
+    for label, length in zip(definition.ordered_fieldnames, definition.array_lengths, strict=True):
+        if types[label] == "char":
+            layout.append((label, f"S{length or 1}"))
+            offset += length or 1
+            continue
+        item = np.dtype(_FLOATS.get(types[label]) or types[label].partition("_")[0]).newbyteorder("<")
+        layout.append((label, item, (length,) if length else ()))
+        if label != instance and length <= LONGEST_ARRAY:
+            unit, sentinels = definition.fieldunits_by_name.get(label, ""), _sentinels(f"{name}.{label}")
+            items = [f"{label}[{index}]" for index in range(length)] or [label]
+            numbers += [
+                Field(each, item.str, offset + index * item.itemsize, unit, sentinels=sentinels)
+                for index, each in enumerate(items)
+            ]
+        offset += item.itemsize * (length or 1)
+    return Message(name, offset, tuple(numbers), np.dtype(layout), instance)
+
+
+def _sentinels(field: str) -> tuple[float, ...]:
+    for glob, values in _SENTINELS.items():
+        if fnmatchcase(field, glob):
+            return values
+    return _declared_sentinels().get(field, ())
+
+
+@cache
+def _declared_sentinels() -> dict[str, tuple[float, ...]]:
+    """The `invalid` attributes, which pymavlink ships as XML and leaves out of its classes."""
+    found: dict[str, tuple[float, ...]] = {}
+    for element in ElementTree.parse(Path(dialect().__file__).with_name("common.xml")).iter("message"):
+        for field in element.iter("field"):
+            invalid = field.get("invalid", "")
+            # "[0]" marks an array that is zero throughout. One zero in a quaternion is a measurement.
+            value = _SPELLED.get(invalid.strip("[]"), invalid)
+            if str(value).lstrip("-").replace(".", "", 1).isdigit():
+                found[f"{element.get('name')}.{field.get('name')}"] = (float(value),)
+    return found
