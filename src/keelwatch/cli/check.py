@@ -1,5 +1,6 @@
 """`keelwatch check`."""
 
+from collections import Counter
 from pathlib import Path
 from typing import Annotated
 
@@ -8,7 +9,8 @@ import typer
 from keelwatch.cli import options as shared
 from keelwatch.cli.display import show_result
 from keelwatch.cli.terminal import note, print_json
-from keelwatch.errors import KeelwatchError
+from keelwatch.errors import UsageError
+from keelwatch.words import count
 
 EXIT_CODES = {"fault": 1, "error": 2, "inconclusive": 3, "healthy": 0}
 """In order of precedence over many logs."""
@@ -18,33 +20,60 @@ def command(
     model_path: shared.ModelPath,
     logs: shared.Logs,
     as_json: shared.Json = False,
+    report: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="Write an HTML page; for many logs, an index and a page each.")
+    ] = None,
+    summary: Annotated[Path | None, typer.Option(metavar="PATH", help="Write a row per log as CSV or Parquet.")] = None,
     timeline: Annotated[Path | None, typer.Option(metavar="PATH", help="Write scores as CSV or Parquet.")] = None,
+    jobs: Annotated[
+        int | None, typer.Option("--jobs", "-j", min=1, metavar="N", help="Processes to use; all cores by default.")
+    ] = None,
+    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")] = None,
     rate: shared.Rate = None,
     time: shared.Time = None,
     time_unit: shared.TimeUnit = None,
 ) -> None:
     """Check logs against a model. Exits 0 healthy, 1 fault, 2 error, 3 inconclusive."""
-    import polars as pl
-
     from keelwatch.files import protect_inputs
-    from keelwatch.logs import find_logs
-    from keelwatch.tables import write_table
+    from keelwatch.fleet import Fleet
 
-    model, paths = shared.load_model(model_path, rate=rate, time=time, time_unit=time_unit), find_logs(logs)
-    protect_inputs(timeline, [model_path, *paths])
-    verdicts, timelines = set(), []
-    for path in paths:
-        try:
-            result = model.check(path)
-        except KeelwatchError as error:
-            note(f"error: {error}")
-            verdicts.add("error")
-            continue
-        verdicts.add(result.verdict)
-        (print_json if as_json else show_result)(result.to_dict())
-        if timeline:
-            rows = pl.DataFrame(vars(result.timeline), nan_to_null=True)
-            timelines.append(rows.with_columns(log=pl.lit(result.log.name)))
-    if timeline and timelines:
-        write_table(pl.concat(timelines), timeline)
-    raise typer.Exit(next(code for verdict, code in EXIT_CODES.items() if verdict in verdicts))
+    model = shared.load_model(model_path, rate=rate, time=time, time_unit=time_unit)
+    fleet = Fleet(logs, report=report, timelines=timeline is not None)
+    outputs = [*fleet.pages, *filter(None, (summary, timeline))]
+    if len({path.resolve() for path in outputs}) < len(outputs):
+        raise UsageError("--report, --summary and --timeline would write the same file. Give each its own name.")
+    # Pages are looked up in a set first, since comparing each with every log is too slow for a large fleet.
+    inputs = [model_path, *fleet.paths]
+    taken = {path.resolve() for path in inputs} if outputs else set()
+    for output in outputs:
+        if output in (report, summary, timeline) or output.resolve() in taken:
+            protect_inputs(output, inputs)
+
+    outcomes = []
+    for outcome in fleet.check(model, jobs=jobs, scheduler=scheduler):
+        outcomes.append(outcome)
+        if as_json:
+            print_json(outcome.result)
+        elif outcome.result["verdict"] != "error":
+            show_result(outcome.result)
+        if outcome.error:
+            note(f"error: {outcome.error}")
+    verdicts = Counter(outcome.result["verdict"] for outcome in outcomes)
+    if len(outcomes) > 1:
+        tally = ", ".join(f"{verdicts[verdict]:,} {verdict}" for verdict in EXIT_CODES if verdicts[verdict])
+        note(f"Checked {count(len(outcomes), 'log')}: {tally}.")
+    if report and (fleet.index or not outcomes[0].error):
+        note(f"Wrote {fleet.index or report}")
+    verdicts["error"] = sum(outcome.error is not None for outcome in outcomes)
+
+    if summary or timeline:
+        from keelwatch.fleet.tables import summary_table, timeline_table
+        from keelwatch.tables import write_table
+
+        if summary:
+            write_table(summary_table(outcomes), summary)
+            note(f"Wrote {summary}")
+        if timeline and any(outcome.timeline for outcome in outcomes):
+            write_table(timeline_table(outcomes), timeline)
+            note(f"Wrote {timeline}")
+    raise typer.Exit(next(code for verdict, code in EXIT_CODES.items() if verdicts[verdict]))
