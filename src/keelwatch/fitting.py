@@ -1,9 +1,9 @@
 """`fit`: from healthy logs, and any examples of faults, to a model."""
 
-import os
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -11,25 +11,24 @@ import numpy as np
 from keelwatch.alarms.calibration import Budget, calibrate
 from keelwatch.alarms.coverage import FEWEST_ROWS
 from keelwatch.diagnosis.advice import checked_advice
+from keelwatch.diagnosis.series import has_data
 from keelwatch.errors import FitError
-from keelwatch.examples import Example
-from keelwatch.logs import Source, find_logs, read_with
+from keelwatch.examples import Example, Faults, read_missions
+from keelwatch.logs import Source
 from keelwatch.logs.options import ReadOptions
-from keelwatch.logs.recording import Recording
 from keelwatch.methods import method_named
 from keelwatch.methods.base import Case, Training
 from keelwatch.methods.sensors import SensorChecks
 from keelwatch.model import Model
 from keelwatch.signals.align import align
+from keelwatch.signals.fingerprint import fingerprint
 from keelwatch.signals.frames import Frames
 from keelwatch.signals.layout import Layout, plan_layout
-from keelwatch.signals.roles import JUDGED, Role, assign_roles
+from keelwatch.signals.roles import Role, assign_roles
 from keelwatch.signals.survey import survey
 from keelwatch.summary import Summary
 from keelwatch.types import Floats, Progress, no_progress
 from keelwatch.words import listing
-
-Faults = Mapping[str, Source] | Iterable[Example] | None
 
 
 def fit(
@@ -79,7 +78,7 @@ def fit(
     training = Training(data.layout, data.healthy, data.cases, seed, options, progress)
     fitted = implementation.fit(training)
     calibration = calibrate({"method": fitted}, data.names, data.layout.step, budget)
-    notes = list(fitted.notes)
+    notes = [*data.notes, *fitted.notes]
     if calibration.suspects:
         notes.append(
             f"Unlike the other healthy missions: {listing(calibration.suspects)}. "
@@ -102,6 +101,7 @@ def fit(
         actions,
         shortest=min(int(np.count_nonzero(~mission.idle)) for mission in data.healthy),
         presence=np.min([_presence(mission) for mission in data.healthy], axis=0).tolist(),
+        fingerprints=[fingerprint(mission) for mission in data.healthy],
     )
 
 
@@ -114,6 +114,8 @@ class Prepared:
     layout: Layout
     healthy: list[Frames]
     cases: list[Case]
+    notes: list[str]
+    """What was left out, and why."""
 
 
 def prepare(
@@ -127,45 +129,40 @@ def prepare(
     progress: Progress = no_progress,
 ) -> Prepared:
     """The part of `fit` that comes before any method: read, assign roles, and align."""
-    reading = reading or ReadOptions()
-    sources, examples = _missions(healthy), _examples(faults)
-    if not sources:
-        raise FitError("There are no healthy logs to learn from. Give at least one.")
-    logs: list[Recording] = []
-    for source in [*sources, *(example.log for example in examples)]:
-        logs.append(read_with(source, reading))
-        progress("Reading logs", len(logs) / (len(sources) + len(examples)))
-    logs, faulty = logs[: len(sources)], logs[len(sources) :]
+    given = read_missions(healthy, faults, reading or ReadOptions(), progress)
+    logs, notes = [span.cut() for span in given.healthy], list(given.notes)
     repeats = Counter(log.name for log in logs)
     names = [f"{log.name} (mission {i})" if repeats[log.name] > 1 else log.name for i, log in enumerate(logs, 1)]
-    surveys = survey(logs)
-    assigned = assign_roles(surveys, commands=_globs(commands), ignore=_globs(ignore) or (), roles=roles)
-    layout = plan_layout(surveys, assigned, len(logs))
-    missions = [align(log, layout) for log in logs]
-    for name, mission in zip(names, missions, strict=True):
-        rows = np.count_nonzero(~np.isnan(mission.values[:, layout.having(*JUDGED)]).all(axis=1))
-        if rows < (FEWEST_ROWS if len(missions) < 3 else 2):
-            raise FitError(f"{name} has too little armed running to learn from. Leave it out, or give a longer log.")
-    cases = [_case(example, log, layout) for example, log in zip(examples, faulty, strict=True)]
-    return Prepared(names, assigned, layout, missions, cases)
+    overruled: dict[str, tuple[Role, str]] = {}
+    while True:
+        surveys = survey(logs)
+        assigned = assign_roles(surveys, commands=_globs(commands), ignore=_globs(ignore) or (), roles=roles)
+        layout = plan_layout(surveys, assigned | overruled, len(logs))
+        missions = [align(log, layout) for log in logs]
+        fewest = FEWEST_ROWS if len(logs) < 3 else 2
+        usable = [np.count_nonzero(has_data(mission, layout)) >= fewest for mission in missions]
+        if all(usable):
+            break
+        if any(usable):
+            short = [name for name, kept in zip(names, usable, strict=True) if not kept]
+            notes.append(f"Left out for having too little armed running: {listing(short)}.")
+            logs, names = list(compress(logs, usable)), list(compress(names, usable))
+        elif switches := [layout.names[i] for i in layout.having(Role.ARMED)]:
+            overruled = dict.fromkeys(switches, (Role.IGNORED, "the healthy logs have too little armed running"))
+            notes.append(
+                "The healthy logs have too little armed running, so the model knows only the vehicle at rest. "
+                "Refit on logs of real missions before you rely on it."
+            )
+        else:
+            raise FitError(f"There is too little data to learn from in {listing(names)}. Give longer logs.")
+    cases = [_case(example, layout) for example in given.examples]
+    return Prepared(names, assigned | overruled, layout, missions, cases, notes)
 
 
-def _missions(logs: Iterable[Source] | Source) -> list[Source]:
-    """A lone log stands for a list of one, and a folder for the logs in it."""
-    if isinstance(logs, str | os.PathLike):
-        return list(find_logs([logs]))
-    return [logs] if isinstance(logs, Recording) or hasattr(logs, "columns") else list(logs)
-
-
-def _examples(faults: Faults) -> list[Example]:
-    if isinstance(faults, Mapping):
-        return [Example(log, fault) for fault, logs in faults.items() for log in _missions(logs)]
-    return list(faults or ())
-
-
-def _case(example: Example, log: Recording, layout: Layout) -> Case:
+def _case(example: Example, layout: Layout) -> Case:
+    log = example.log
     case = Case(log.name, align(log, layout), example.fault, example.severity, example.start, example.end)
-    if np.isnan(case.faulty.values[:, layout.having(*JUDGED)]).all():
+    if not has_data(case.faulty, layout).any():
         raise FitError(
             f"The example of {example.fault} in {log.name} has no data in the healthy logs' channels. "
             "Check its start, its end and its channel names."

@@ -44,6 +44,8 @@ class Model:
     """Rows in the shortest healthy mission."""
     presence: list[float]
     """Per column, the lowest share of rows with data in any healthy mission."""
+    fingerprints: list[str]
+    """Of the healthy missions, so that they can be told from unseen ones."""
     sensitivity: State | None = None
 
     def check(self, log: Source) -> Result:
@@ -97,6 +99,7 @@ class Model:
             "advice": self.advice,
             "shortest": self.shortest,
             "presence": self.presence,
+            "fingerprints": self.fingerprints,
             "sensitivity": self.sensitivity,
         }
         save_state(state, path)
@@ -104,16 +107,17 @@ class Model:
     def __repr__(self) -> str:
         return f"<Model {self.summary.method}: {len(self.layout.names)} channels. {self.summary.calibration.statement}>"
 
-    def _engine(self) -> Engine:
+    def engine(self) -> Engine:
+        """A fresh engine for one mission: scores, without events."""
         detectors: dict[str, Detector] = {"method": self.detector, "sensors": self.sensors}
         return Engine(self.layout, detectors, self.summary.calibration.thresholds)
 
     def _stream(self, observe: Callable[[Readings, Bools], None] | None) -> Stream:
         coverage = Coverage(self.layout, self.shortest, self.presence)
-        return Stream(self.layout, self._engine(), coverage, self.options, self._explain, observe)
+        return Stream(self.layout, self.engine(), coverage, self.options, self._explain, observe)
 
     def _replay(self, recording: Recording) -> Iterator[Readings]:
-        engine = self._engine()
+        engine = self.engine()
         yield from engine.push(recording)
         yield from engine.close()
 
