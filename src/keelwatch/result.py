@@ -102,6 +102,17 @@ class Result:
 
         return write_report(self, path)
 
+    def figures(self) -> dict[str, Any]:
+        """The report's figures as Plotly objects, by title: "Timeline", "Event 1", and the method's own."""
+        from keelwatch.report.notebook import figures
+
+        return figures(self)
+
+    def _repr_html_(self) -> str:
+        from keelwatch.report.notebook import result_html
+
+        return result_html(self)
+
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON values: what `keelwatch check --json` prints."""
         return {

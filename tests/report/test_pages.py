@@ -1,12 +1,90 @@
-from browser import chromium, plots_drawn, visit  # noqa: F401
+"""The pages, in a real browser."""
 
+from dataclasses import replace
+
+import pytest
+from browser import PHONE, chromium, overflows, plots_drawn, visit  # noqa: F401
+
+import keelwatch
 from keelwatch.report import index_entry, write_index
-from keelwatch.simulate import boat
+from keelwatch.simulate import boat, inject
+
+HOSTILE = '</script><b id="injected">%{x}&amp;<a href="x">=1+1'
 
 
-def test_index(browser, boat_model, tmp_path):
-    results = [boat_model.check(boat(seed=50)), boat_model.check(boat(seed=51, fault="leak"))]
-    entries = [index_entry(r, r.report(tmp_path / f"{r.log.name}.html").name) for r in results]
-    entries.append({"log": "x", "verdict": "error", "reason": "cut"})
-    with visit(browser, write_index(entries, tmp_path / "index.html")) as page:
+@pytest.mark.parametrize("verdict", ["healthy", "inconclusive"])
+def test_a_report_leads_with_its_verdict_on_a_phone(browser, results, tmp_path, verdict):
+    result = results[verdict]
+    with visit(browser, result.report(tmp_path / "report.html"), width=PHONE) as page:
+        assert plots_drawn(page) == {"healthy": 2, "inconclusive": 1}[verdict]
+        assert page.inner_text("#verdict h2").strip() == verdict.capitalize()
+        assert page.inner_text("#verdict p") == result.reason
+        assert page.locator("#verdict").bounding_box()["y"] < 200
+        assert not overflows(page)
+
+
+def test_an_event_zooms_on_one_clock_and_prints(browser, results, tmp_path):
+    with visit(browser, results["fault"].report(tmp_path / "report.html")) as page:
+        assert plots_drawn(page) >= 2
+        sections = page.eval_on_selector_all("section", "all => all.map(section => section.id.split(/s?-|s$/)[0])")
+        assert list(dict.fromkeys(sections)) == ["verdict", "timeline", "event", "trust", "sensitivity"]
+        plot = page.locator("#timeline .plot")
+        ticks, box = plot.locator(".xtick text"), plot.bounding_box()
+        assert ticks.all_text_contents()[:2] == ["0:00", "1:00"]
+
+        page.mouse.move(box["x"] + 0.5 * box["width"], box["y"] + 120)
+        page.mouse.down()
+        page.mouse.move(box["x"] + 0.6 * box["width"], box["y"] + 120, steps=3)
+        page.mouse.up()
+        ticks.get_by_text("2:35").wait_for()
+        assert "0:00" not in ticks.all_text_contents()
+
+        page.evaluate("dispatchEvent(new Event('beforeprint'))")
+        assert plot.locator(".main-svg").first.bounding_box()["width"] < 700
+
+
+def test_names_stay_text_and_the_index_leads_to_them(browser, results, tmp_path):
+    def renamed(log):
+        names = {"surge": f"surge{HOSTILE}", "throttle_left": f"throttle {HOSTILE}"}
+        return replace(log, name=HOSTILE, channels={names.get(name, name): c for name, c in log.channels.items()})
+
+    model = keelwatch.fit([renamed(boat(seed=seed, duration=120)) for seed in range(4)])
+    result = model.check(renamed(inject(boat(seed=9, duration=120), "surge", "bias", size=5, start=60)))
+    named = keelwatch.Finding(HOSTILE, HOSTILE, {HOSTILE: 0.83}, 0.4, (0.3, 0.5), HOSTILE)
+    result = replace(result, events=tuple(replace(event, diagnosis=named) for event in result.events))
+    entries = [
+        index_entry(results["healthy"]),
+        index_entry(results["inconclusive"]),
+        {"log": "=1+1", "verdict": "error", "reason": HOSTILE},
+        index_entry(result, result.report(tmp_path / "javascript:a #1?.html").name),
+    ]
+    with visit(browser, write_index(entries, tmp_path / "index.html"), width=PHONE) as page:
         assert plots_drawn(page) == 1
+        assert page.locator(".missions .badge").all_inner_texts() == ["Fault", "Unreadable", "Inconclusive", "Healthy"]
+        assert page.locator("#injected").count() == 0
+        assert not overflows(page)
+
+        page.get_by_role("link", name=HOSTILE).click()
+        page.wait_for_selector("html[data-drawn] #verdict")
+        assert plots_drawn(page) >= 2
+        assert page.inner_text("h1") == HOSTILE
+        assert page.inner_text("#verdict h2").strip() == f"Fault: {HOSTILE}"
+        assert "confidence 83%" in page.inner_text("#event-1")
+        assert "0.3 to 0.5" in page.inner_text("#event-1")
+        assert f"surge{HOSTILE}" in page.locator("#event-1 .annotation-text").all_text_contents()[0]
+        assert f"throttle {HOSTILE}" in page.locator("#event-1 .legend2text").all_text_contents()
+        assert page.locator("#injected, .plot .annotation a").count() == 0
+        assert not overflows(page)
+
+
+def test_500_events_make_a_short_page(browser, results, tmp_path):
+    result = results["fault"]
+    first = result.events[0]
+    events = [replace(first, id=n + 1, start=20 + n / 2, end=20.1 + n / 2, peak=1 + n % 7) for n in range(500)]
+    events[321] = replace(events[321], advice="return")
+    with visit(browser, replace(result, events=tuple(events)).report(tmp_path / "report.html")) as page:
+        assert plots_drawn(page) <= 10
+        assert page.locator("#event-1, #event-322").count() == 2
+        assert page.locator("#events tbody tr:visible").count() < 10
+        page.get_by_text("List all 500 events").click()
+        assert page.locator("#events details tbody tr:visible").count() == 500

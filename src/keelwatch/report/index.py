@@ -13,7 +13,7 @@ import numpy as np
 from keelwatch.alarms.events import rounded
 from keelwatch.diagnosis.advice import ADVICE
 from keelwatch.report.page import write_page
-from keelwatch.report.style import GREY, INK, VERDICTS, Spec, label
+from keelwatch.report.style import GREY, VERDICTS, VERMILION, Spec, label
 from keelwatch.result import Result
 
 Entry: TypeAlias = dict[str, Any]
@@ -44,7 +44,7 @@ def index_entry(result: Result, href: str | os.PathLike[str] | None = None) -> E
 
 def write_index(entries: Iterable[Entry], path: str | os.PathLike[str]) -> Path:
     """Write the index page. An unreadable log's entry is `{"log": name, "verdict": "error", "reason": text}`."""
-    missions = [_BLANK | entry for entry in entries]
+    missions: list[Entry] = [_BLANK | entry | {"number": number} for number, entry in enumerate(entries, 1)]
     missions = [m | {"href": m["href"] and quote(os.fsencode(m["href"]))} for m in missions]
     scored = [mission for mission in missions if mission["peak"] is not None]
     dated = all(mission["start"] for mission in scored)
@@ -68,29 +68,32 @@ def _trend(missions: Sequence[Entry], *, dated: bool) -> Spec:
     """Peak and median scores, by date if every mission has one, and otherwise in the order given."""
     if dated:
         missions = sorted(missions, key=lambda mission: datetime.fromisoformat(mission["start"]).timestamp())
-    places = [mission["start"] if dated else number for number, mission in enumerate(missions, 1)]
 
     def trace(name: str, key: str, verdict: str | None = None) -> Spec:
-        chosen = [(x, m) for x, m in zip(places, missions, strict=True) if verdict in (None, m["verdict"])]
+        chosen = [mission for mission in missions if verdict in (None, mission["verdict"])]
         return {
             "name": name,
-            "x": [x for x, _ in chosen],
-            "y": [mission[key] for _, mission in chosen],
-            "text": [label(mission["log"]) for _, mission in chosen],
-            "customdata": [mission["href"] for _, mission in chosen],
+            "x": [mission["start" if dated else "number"] for mission in chosen],
+            "y": [mission[key] for mission in chosen],
+            "text": [label(mission["log"]) for mission in chosen],
+            "customdata": [mission["href"] for mission in chosen],
             "hovertemplate": f"%{{text}}<br>{key} %{{y:.2f}}<extra></extra>",
         }
 
-    data = [trace("Median score", "median") | {"mode": "lines", "line": {"color": GREY, "width": 1.5}}]
+    data = [
+        trace("Median score", "median")
+        | {"mode": "lines+markers", "line": {"color": GREY, "width": 1}, "marker": {"size": 4}}
+    ]
     for verdict, symbol in _SYMBOLS.items():
         marker = {"color": VERDICTS[verdict], "symbol": symbol, "size": 10 if len(missions) < 100 else 6}
         data.append(trace(f"Peak, {verdict}", "peak", verdict) | {"mode": "markers", "marker": marker})
     threshold = {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": 1, "y1": 1}
+    numbered = {"title": {"text": "Mission"}, "dtick": 1 if len(missions) < 12 else None}
     layout = {
         "height": 320,
         "meta": {"links": True},
-        "xaxis": {"title": {"text": "" if dated else "Mission"}, "showgrid": False},
-        "yaxis": {"type": "log"},
-        "shapes": [threshold | {"line": {"color": INK, "width": 1, "dash": "dash"}}],
+        "xaxis": {"showgrid": False} | ({} if dated else numbered),
+        "yaxis": {"title": {"text": "Score"}, "type": "log", "minorloglabels": "complete"},
+        "shapes": [threshold | {"line": {"color": VERMILION, "width": 1.3, "dash": "5px,4px"}}],
     }
     return {"data": data, "layout": layout}

@@ -53,6 +53,10 @@ def _packed(value: Any) -> Any:
     return packed if value.ndim == 1 else packed | {"shape": ",".join(map(str, value.shape))}
 
 
+def _score(value: float) -> str:
+    return f"{value:.2f}" if value < 10 else f"{value:,.0f}" if value < 1e6 else f"{value:.1e}"
+
+
 @cache
 def _plotly() -> Markup:
     return Markup(files("plotly").joinpath("package_data/plotly.min.js").read_text(encoding="utf-8"))
@@ -75,5 +79,6 @@ def _environment() -> Environment:
         counted=words.count,
         listing=words.listing,
         percent="{:.0%}".format,
+        score=_score,
     )
     return environment

@@ -23,7 +23,7 @@ SCALE = [[0.0, "#f4f8fb"], [0.5, SKY], [1.0, "#003a5d"]]
 """For amounts, from none to most."""
 VERDICTS = {"fault": VERMILION, "error": INK, "inconclusive": ORANGE, "healthy": BLUE}
 """Worst first."""
-FONT = 'system-ui, -apple-system, "Segoe UI", Roboto, "Liberation Sans", Arial, sans-serif'
+FONT = '-apple-system, BlinkMacSystemFont, "Segoe UI", Roboto, "Liberation Sans", Arial, sans-serif'
 
 _AXIS = {
     "automargin": True,

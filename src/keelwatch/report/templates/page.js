@@ -37,9 +37,7 @@ async function draw(plot) {
   if (links) plot.on("plotly_click", ({ points }) => points[0].customdata && location.assign(points[0].customdata));
 }
 
-const folded = [...document.querySelectorAll("details:not([open], .long)")];
 function fitTo(width) {
-  for (const details of folded) details.open = width !== null;
   for (const plot of plots) if (plot.layout) Plotly.relayout(plot, { width, height: parseInt(plot.style.height) });
 }
 addEventListener("beforeprint", () => fitTo(PRINT_WIDTH));

@@ -1,0 +1,156 @@
+"""Figures of a stretch of a mission: channels against what was expected of them, over the commands."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from keelwatch.alarms.events import Event
+from keelwatch.diagnosis.advice import ADVICE
+from keelwatch.logs.recording import Channel
+from keelwatch.report.panels import POINTS, Panel, event_shade, line, stack
+from keelwatch.report.style import BLUE, GREEN, INK, ORANGE, PURPLE, SKY, Spec, tint
+from keelwatch.report.thinning import thin
+from keelwatch.result import Result
+from keelwatch.signals.roles import Role
+from keelwatch.types import Floats
+
+BAND = 3
+"""The healthy band reaches this many standard deviations either side of the expected value."""
+
+_MOST_EVENTS = 8
+_MOST_CHANNELS = 6
+_ALL_POINTS = 20_000
+"""Shared among the channels of all the events' figures, which bounds the size of a report."""
+_COMMAND_COLOURS = (GREEN, PURPLE, ORANGE, SKY)
+_THINNEST_BAND = 0.03
+"""A band under this share of its panel's height cannot be seen."""
+
+
+def weight(event: Event) -> tuple[float, ...]:
+    """Sorts events by how much they matter: by advice, and then by size."""
+    return ADVICE.index(event.advice), event.peak * (event.end - event.start), event.peak
+
+
+def featured(events: Sequence[Event]) -> list[Event]:
+    """The events that are shown in full, in order of time: the first, the weightiest of each sort, then by weight."""
+    lightest_first = sorted(events, key=weight)
+    sorts = {(event.channels[0], event.diagnosis and event.diagnosis.label): event for event in lightest_first}
+    ranked = [*events[:1], *sorted(sorts.values(), key=weight, reverse=True), *reversed(lightest_first)]
+    chosen = list({event.id: event for event in ranked}.values())[:_MOST_EVENTS]
+    return sorted(chosen, key=lambda event: event.id)
+
+
+def event_figures(result: Result) -> list[tuple[Event, Spec]]:
+    """Each featured event's leading channels, in the order in which they departed, with the run-up to it."""
+    events, figures = featured(result.events), []
+    panels = sum(len(event.channels[:_MOST_CHANNELS]) + 1 for event in events)
+    for event in events:
+        margin = max(0.3 * (event.end - event.start), 100 * result.layout.step)
+        leading = sorted(event.evidence[:_MOST_CHANNELS], key=lambda item: item.onset)
+        view = _View(result, event.start - margin, event.end + margin / 2, min(POINTS, _ALL_POINTS // panels))
+        figures.append((event, view.figure({item.channel: item.onset for item in leading}, event.channels[0])))
+    return figures
+
+
+def closest_call(result: Result) -> tuple[float, Spec]:
+    """When a mission with no event came nearest to one, and the two channels that were most to blame."""
+    peak, step = float(result.timeline.time[np.nanargmax(result.timeline.score)]), result.layout.step
+    names = [name for name in result.blame(peak, peak)[:2] if name in result.layout.names]
+    return peak, _View(result, peak - 300 * step, peak + 150 * step, POINTS).figure(
+        dict.fromkeys(names, peak), names[0]
+    )
+
+
+class _View:
+    """A result's rows from `start` to `end` seconds, drawn with at most `points` points in a line."""
+
+    def __init__(self, result: Result, start: float, end: float, points: int) -> None:
+        self._result, self._points = result, points
+        self._rows = slice(*np.searchsorted(result.timeline.time, (start, end)))
+        self._time = result.timeline.time[self._rows]
+        self._measured = result.traces.measured[self._rows]
+
+    def figure(self, markers: dict[str, float], leader: str) -> Spec:
+        """A panel for each channel in `markers`, marked at its time, and the commands that go with `leader`."""
+        names, height = self._result.layout.names, 150 if len(markers) < 3 else 96
+        panels = [
+            replace(panel, height=height, marker=marker)
+            for name, marker in markers.items()
+            for panel in self._channel(names.index(name))
+        ]
+        for trace in {trace["name"]: trace for panel in panels for trace in panel.traces}.values():
+            trace["showlegend"] = True
+        span = float(self._time[0]), float(self._time[-1])
+        return stack(panels + self._commands(names.index(leader)), span, [event_shade(self._result.events, span)])
+
+    def _channel(self, column: int) -> list[Panel]:
+        traces, channel = self._result.traces, self._result.layout.columns[column]
+        if channel.wave:
+            return [Panel(channel.name, channel.unit, [self._samples(column)])]
+        measured, expected = self._measured[:, column], traces.expected[self._rows, column]
+        reach = BAND * traces.deviation[self._rows, column]
+        panels = [Panel(channel.name, channel.unit, self._against(measured, expected, reach))]
+        known = ~np.isnan(measured + expected + reach)
+        # A heading or a temperature may travel so far that both its band and its departure shrink to a hair.
+        if known.any():
+            widest = max(reach[known].max(), np.abs(measured - expected)[known].max() / 3)
+            if widest < _THINNEST_BAND * np.ptp(measured[known]):
+                lines = self._against(measured - expected, 0 * expected, reach)
+                panels.append(Panel(f"{channel.name} minus expected", channel.unit, lines))
+        return panels
+
+    def _against(self, measured: Floats, expected: Floats, reach: Floats) -> list[Spec]:
+        """The healthy band, the expected line and the measured one, as far as the method gives them."""
+        kept = thin(self._points, measured, measured - expected)
+        time, measured, expected, reach = self._time[kept], measured[kept], expected[kept], reach[kept]
+        band: Spec = {"line": {"width": 0}, "fill": "toself", "fillcolor": tint(SKY, 0.3), "hoverinfo": "skip"}
+        around, edges = _outline(time, expected, reach)
+        lines = [
+            line("Healthy band", around, edges, SKY, legendrank=3, **band),
+            line("Expected", time, expected, BLUE, legendrank=2),
+        ]
+        known = [trace for trace in lines if not np.isnan(trace["y"]).all()]
+        return [*known, line("Measured", time, measured, INK, legendrank=1)]
+
+    def _samples(self, column: int) -> Spec:
+        """A fast channel's own samples, since its mean over a row says little."""
+        log = self._result.log.between(self._time[0], self._time[-1])
+        located = self._result.layout.locate(list(log.channels))
+        channel = next((log.channels[n] for n in located if located[n] == column), Channel(np.empty(0), np.empty(0)))
+        kept = thin(self._points, channel.values)
+        return line("Measured", channel.time[kept], channel.values[kept], INK, legendrank=1, line={"width": 0.8})
+
+    def _commands(self, leader: int) -> list[Panel]:
+        """The commands that move most closely with the leading channel. Those of like unit and size share a panel."""
+        layout, values = self._result.layout, self._measured
+        follower = _standardised(values[:, leader])
+        present = [int(column) for column in layout.having(Role.COMMAND) if not np.isnan(values[:, column]).all()]
+        present.sort(key=lambda column: -abs(_standardised(values[:, column]) @ follower))
+        panels: list[tuple[float, Panel]] = []
+        for column, colour in zip(sorted(present[: len(_COMMAND_COLOURS)]), _COMMAND_COLOURS, strict=False):
+            name, unit = layout.names[column], layout.columns[column].unit
+            size = float(np.nanmax(np.abs(self._result.traces.measured[:, column])))
+            panel = next((p for like, p in panels if p.unit == unit and like / 5 <= size <= like * 5), None)
+            if panel is None:
+                panels.append((size, panel := Panel("Commands", unit, [], 64, {"nticks": 4})))
+            kept = thin(self._points // 2, values[:, column])
+            trace = line(name, self._time[kept], values[kept, column], colour, showlegend=True, legend="legend2")
+            panel.traces.append(trace)
+        return [panel for _, panel in panels]
+
+
+def _outline(time: Floats, middle: Floats, reach: Floats) -> tuple[Floats, Floats]:
+    """One closed outline for each unbroken run, with NaN between them."""
+    known = np.flatnonzero(~np.isnan(middle + reach))
+    x, y = [], []
+    for run in np.split(known, np.flatnonzero(np.diff(known) > 1) + 1):
+        x += [time[run], time[run][::-1], np.full(1, np.nan)]
+        y += [(middle + reach)[run], (middle - reach)[run][::-1], np.full(1, np.nan)]
+    return np.concatenate(x), np.concatenate(y)
+
+
+def _standardised(values: Floats) -> Floats:
+    known = ~np.isnan(values)
+    centred = np.where(known, values.astype(float) - values[known].sum(dtype=float) / max(known.sum(), 1), 0.0)
+    return centred / (float(np.linalg.norm(centred)) or 1.0)

@@ -1,0 +1,38 @@
+"""For notebooks: short summaries that need no script to show, and the report's figures as objects."""
+
+from typing import Any
+
+from keelwatch.report.closeups import closest_call, event_figures, featured
+from keelwatch.report.page import render
+from keelwatch.report.pictures import method_pictures
+from keelwatch.report.style import TEMPLATE, VERDICTS
+from keelwatch.report.timeline import timeline_figure
+from keelwatch.result import Result
+from keelwatch.summary import Summary
+
+
+def result_html(result: Result) -> str:
+    """The verdict, the advice and the main events."""
+    return render("result_cell.html", result=result, events=featured(result.events), colour=VERDICTS[result.verdict])
+
+
+def model_html(summary: Summary) -> str:
+    """The channels by role, the known faults and what backs the threshold."""
+    roles: dict[str, list[str]] = {}
+    for name, role in summary.roles.items():
+        roles.setdefault(role, []).append(name)
+    return render("model_cell.html", summary=summary, roles=roles, colour=VERDICTS["healthy"])
+
+
+def figures(result: Result) -> dict[str, Any]:
+    """The report's figures as Plotly objects, by title."""
+    from plotly.graph_objects import Figure
+
+    specs = {"Timeline": timeline_figure(result)} | {f"Event {event.id}": spec for event, spec in event_figures(result)}
+    if result.verdict == "healthy":
+        specs["Closest call"] = closest_call(result)[1]
+    made = {title: Figure(spec) for title, spec in specs.items() if spec}
+    made |= {title: figure for title, _, figure in method_pictures(result)}
+    for figure in made.values():
+        figure.layout.template = TEMPLATE
+    return made

@@ -1,0 +1,122 @@
+"""Panels stacked on one zoomable time axis."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from keelwatch.alarms.events import Event
+from keelwatch.report.style import INK, MUTED, RULE, VERMILION, Spec, label, tint
+from keelwatch.types import Floats
+
+POINTS = 5000
+"""The most points in one line."""
+
+_TITLE = 30
+"""Pixels above each panel."""
+_MARGIN = {"l": 48, "r": 4, "t": 54, "b": 28}
+
+
+@dataclass(frozen=True)
+class Panel:
+    """Traces that share a y axis."""
+
+    title: str
+    unit: str
+    traces: list[Spec]
+    height: int = 110
+    axis: Spec = field(default_factory=dict)
+    marker: float | None = None
+    """A time to mark with an upright line."""
+
+
+@dataclass(frozen=True, eq=False)
+class Shade:
+    """Spans of time to colour behind every panel."""
+
+    name: str
+    spans: Floats
+    """Shape (spans, 2)."""
+    colour: str
+
+
+def event_shade(events: Sequence[Event], span: tuple[float, float]) -> Shade:
+    """The events that fall in a span of time."""
+    spans = [(event.start, event.end) for event in events if event.end >= span[0] and event.start <= span[1]]
+    return Shade("Event", np.array(spans), VERMILION)
+
+
+def line(name: str, time: Floats, values: Floats, colour: str, **options: Any) -> Spec:
+    """A line. Its values go in single precision, unless that would blur their variation."""
+    trace = {"type": "scatter", "mode": "lines", "name": label(name), "showlegend": False}
+    style = {"color": colour, "width": 1.3} | options.pop("line", {})
+    return trace | {"x": _compact(time), "y": _compact(values), "line": style} | options
+
+
+def stack(panels: Sequence[Panel], span: tuple[float, float], shades: Sequence[Shade] = ()) -> Spec:
+    """One figure of `panels`, top to bottom, that shows the seconds in `span`."""
+    shades = [shade for shade in shades if len(shade.spans)]
+    total = sum(panel.height + _TITLE for panel in panels) - _TITLE
+    layout: Spec = {
+        "height": total + _MARGIN["t"] + _MARGIN["b"],
+        "margin": _MARGIN,
+        "meta": {"clock": True},
+        "hovermode": "x",
+        "hoversubplots": "axis",
+        "legend": {"y": 1 + (_TITLE - 4) / total, "itemclick": False, "itemdoubleclick": False, "traceorder": "normal"},
+        "legend2": {"orientation": "h", "x": 0, "y": -_TITLE / total, "yanchor": "top"},
+        "xaxis": {
+            "range": list(span),
+            "anchor": f"y{len(panels)}" if len(panels) > 1 else "y",
+            "title": {"text": "Time from the log's start"},
+            "ticksuffix": " s",
+            "hoverformat": ".1f",
+            "ticks": "outside",
+            "tickcolor": RULE,
+            "showgrid": False,
+            "showline": True,
+        },
+        "annotations": [],
+        "shapes": [],
+    }
+    data, top = [], total
+    for number, panel in enumerate(panels, 1):
+        suffix = str(number) if number > 1 else ""
+        domain = (top - panel.height) / total, top / total
+        top -= panel.height + _TITLE
+        data += [trace | {"yaxis": f"y{suffix}"} for trace in panel.traces]
+        layout[f"yaxis{suffix}"] = {"domain": domain, "nticks": 5, "hoverformat": ".5~g"} | panel.axis
+        layout["annotations"].append(_title(panel, domain[1]))
+        layout["shapes"] += [_shape(shade, *domain, solid=False) for shade in shades]
+        if panel.marker is not None:
+            place = {"x0": panel.marker, "x1": panel.marker, "yref": "paper", "y0": domain[0], "y1": domain[1]}
+            layout["shapes"].append({"type": "line", "line": {"color": INK, "width": 1, "dash": "dot"}} | place)
+    layout["shapes"] += [_shape(shade, 1 - 2 / total, 1, solid=True) for shade in shades]
+    data += [_key(shade) for shade in shades]
+    return {"data": data, "layout": layout}
+
+
+def _compact(values: Floats) -> Floats:
+    finite = values[np.isfinite(values)]
+    size = np.abs(finite).max(initial=0)
+    coarse = not len(finite) or (size < 1e30 and not 0 < np.ptp(finite) < 1e-3 * size)
+    return values.astype(np.float32) if coarse else values
+
+
+def _title(panel: Panel, top: float) -> Spec:
+    unit = f'  <span style="color:{MUTED}">{label(panel.unit)}</span>' if panel.unit else ""
+    place = {"xref": "paper", "x": 0, "xanchor": "left", "yref": "paper", "y": top, "yanchor": "bottom", "yshift": 2}
+    return place | {"text": f"<b>{label(panel.title)}</b>{unit}", "showarrow": False, "font": {"color": INK}}
+
+
+def _shape(shade: Shade, low: float, high: float, *, solid: bool) -> Spec:
+    """All the spans as one path, since Plotly is slow with many shapes. An outline keeps a brief span visible."""
+    path = "".join(f"M{start:.2f},{low:.4f}V{high:.4f}H{end:.2f}V{low:.4f}Z" for start, end in shade.spans)
+    style = {"fillcolor": tint(shade.colour, 1 if solid else 0.12), "line": {"color": shade.colour, "width": 2 * solid}}
+    return {"type": "path", "path": path, "yref": "paper", "layer": "below"} | style
+
+
+def _key(shade: Shade) -> Spec:
+    marker = {"symbol": "square", "size": 12, "color": tint(shade.colour, 0.3)}
+    return {"type": "scatter", "mode": "markers", "name": shade.name, "x": [None], "y": [None], "marker": marker}
