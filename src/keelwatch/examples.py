@@ -28,6 +28,8 @@ class Span:
     _: KW_ONLY
     start: float | None = None
     end: float | None = None
+    group: str | None = None
+    """A day, a session or a vehicle, whose logs `evaluate` holds out together."""
 
     def __post_init__(self) -> None:
         first, last = self.limits
@@ -87,9 +89,9 @@ def read_missions(
     healthy: Iterable[Source] | Source, faults: Faults, reading: ReadOptions, progress: Progress = no_progress
 ) -> Missions:
     """Read each log once. Nothing that is an example of a fault stays among the healthy logs."""
-    spans = [log if isinstance(log, Span) else Span(log) for log in _each(healthy)]
+    spans = [log if isinstance(log, Span) else Span(log) for log in each_log(healthy)]
     if isinstance(faults, Mapping):
-        faults = [Example(log, fault) for fault, logs in faults.items() for log in _each(logs)]
+        faults = [Example(log, fault) for fault, logs in faults.items() for log in each_log(logs)]
     given = [*spans, *(faults or ())]
     shelf, by_log = _Shelf(reading), dict[Recording, list[Span]]()
     distinct: list[Span] = []
@@ -121,7 +123,7 @@ def read_missions(
     return Missions(kept, [span for span in distinct if isinstance(span, Example)], notes)
 
 
-def _each(logs: Iterable[Source] | Source) -> list[Source]:
+def each_log(logs: Iterable[Source] | Source) -> list[Source]:
     """A lone log stands for a list of one, and a folder for the logs in it."""
     if isinstance(logs, str | os.PathLike):
         return list(find_logs([logs]))

@@ -21,6 +21,7 @@ _COLUMNS = {
     "severity": ("severity",),
     "start": ("start", "starts", "startsec", "startseconds", "starttime", "starttimes", "onset", "from"),
     "end": ("end", "ends", "endsec", "endseconds", "endtime", "endtimes", "stop", "to"),
+    "group": ("group",),
 }
 _NO_FAULT = (HEALTHY, "normal", "nominal", "ok", "none", "no fault")
 _CLOCK = re.compile(r"(?:(\d+):)?(\d+):([0-5]\d(?:[.,]\d+)?)")
@@ -37,7 +38,7 @@ class Labels:
 
 
 def read_labels(path: str | os.PathLike[str]) -> Labels:
-    """Read a table with the columns file and fault, and optionally severity, start and end.
+    """Read a table with the columns file and fault, and optionally severity, start, end and group.
 
     A file is a log, a folder or a glob, relative to the table. Times are seconds from the log's start,
     or `m:ss`, or `h:mm:ss`. A row whose fault is "healthy" names a healthy mission.
@@ -52,12 +53,13 @@ def read_labels(path: str | os.PathLike[str]) -> Labels:
             fault = " ".join(row["fault"].split())
             fault = spellings.setdefault(fault.casefold(), fault)
             severity, start, end = _number(row, "severity"), _seconds(row, "start"), _seconds(row, "end")
+            group = row["group"] or None
             for log in logs_at(row["file"].replace("\\", "/"), table.parent, skip=table):
                 labels.paths.append(log)
                 if fault.casefold() in _NO_FAULT:
-                    labels.healthy.append(Span(log, start=start, end=end))
+                    labels.healthy.append(Span(log, start=start, end=end, group=group))
                 else:
-                    labels.examples.append(Example(log, fault, severity=severity, start=start, end=end))
+                    labels.examples.append(Example(log, fault, severity=severity, start=start, end=end, group=group))
         except KeelwatchError as error:
             raise ReadError(f'{table}, in the row "{", ".join(filter(None, row.values()))}": {error}') from error
     if not labels.healthy and not labels.examples:
@@ -86,7 +88,7 @@ def _rows(path: Path) -> Iterator[dict[str, str]]:
     if lacking := [column for column in ("file", "fault") if not found[column]]:
         raise ReadError(
             f"{path} has no column {' or '.join(lacking)}. It has: {listing(table.columns)}. "
-            "Name the columns file and fault, and optionally severity, start and end."
+            "Name the columns file and fault, and optionally severity, start, end and group."
         )
     for cells in table.iter_rows(named=True):
         row = {column: (cells[header] or "").strip() if header else "" for column, header in found.items()}

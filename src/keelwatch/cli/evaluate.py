@@ -1,0 +1,155 @@
+"""`keelwatch evaluate`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from keelwatch.cli import options as shared
+from keelwatch.cli import training
+from keelwatch.cli.terminal import note, print_json, print_table, progress, say
+from keelwatch.words import listing
+
+if TYPE_CHECKING:
+    from keelwatch.evaluation import Evaluation
+    from keelwatch.evaluation.metrics import Confusion
+    from keelwatch.evaluation.tables import Table
+
+
+def command(
+    healthy: training.Healthy = None,
+    fault: shared.Faults = None,
+    labels: shared.Labels = None,
+    method: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="residual (the default), gan-lenet, pca-entropy or all. Repeatable."),
+    ] = None,
+    peers: Annotated[bool, typer.Option(help="Run isolation forest, LOF and one-class SVM too.")] = True,
+    folds: Annotated[int, typer.Option(metavar="N", min=2, help="The most folds to make.")] = 5,
+    report: Annotated[Path | None, typer.Option(metavar="PATH", help="Write the comparison as an HTML page.")] = None,
+    preset: training.Preset = None,
+    option: Annotated[
+        list[str] | None, typer.Option(metavar="[METHOD.]KEY=VALUE", help="A method's own option. Repeatable.")
+    ] = None,
+    commands: shared.Commands = None,
+    ignore: shared.Ignore = None,
+    role: shared.Roles = None,
+    false_alarms_per_mission: training.PerMission = None,
+    false_alarms_per_hour: training.PerHour = None,
+    seed: shared.Seed = 0,
+    rate: shared.Rate = None,
+    time: shared.Time = None,
+    time_unit: shared.TimeUnit = None,
+    channels: shared.Channels = None,
+    as_json: shared.Json = False,
+) -> None:
+    """Cross-validate by mission on your own logs, and compare methods."""
+    from keelwatch.cli.examples import gather_examples
+    from keelwatch.files import protect_inputs
+
+    given = gather_examples(healthy, fault, labels)
+    protect_inputs(report, given.paths)
+
+    from keelwatch.evaluation.validation import chosen_methods, evaluate
+
+    methods = chosen_methods(method or "residual")
+    with progress() as update:
+        evaluation = evaluate(
+            given.healthy,
+            faults=given.examples,
+            method=methods,
+            options=_by_method(training.method_options(preset, option), methods),
+            peers=peers,
+            folds=folds,
+            commands=commands,
+            ignore=ignore or (),
+            roles=dict(shared.pairs(role, "--role", at_last=True)),
+            false_alarms_per_mission=false_alarms_per_mission,
+            false_alarms_per_hour=false_alarms_per_hour,
+            seed=seed,
+            rate=rate,
+            time=time,
+            time_unit=time_unit,
+            channels=channels,
+            progress=update,
+        )
+    if as_json:
+        print_json(evaluation.to_dict())
+    else:
+        _show(evaluation)
+    for text in evaluation.notes:
+        note(f"note: {text}")
+    for name, reason in evaluation.failures.items():
+        note(f"warning: {name} could not run. {reason}")
+    for text in evaluation.warnings:
+        note(f"warning: {text}")
+    if report:
+        note(f"Wrote {evaluation.report(report)}")
+    if not evaluation.methods:
+        raise typer.Exit(2)
+
+
+def _by_method(given: dict[str, Any], methods: list[str]) -> dict[str, dict[str, Any]]:
+    """An option that names no method goes to each, but for the default one in company: it has no paper or preset."""
+    options: dict[str, dict[str, Any]] = {}
+    for text, value in given.items():
+        named, _, key = text.rpartition(".")
+        for name in [named.replace("_", "-")] if named else [m for m in methods if m != "residual"] or methods:
+            options.setdefault(name, {})[key] = value
+    return options
+
+
+def _show(evaluation: "Evaluation") -> None:
+    from keelwatch.evaluation import tables
+
+    say(f"{evaluation.scope}.")
+    for name, found in evaluation.methods.items():
+        say(f" {found.statement}", lead=name)
+    _heading("Detection", f"{tables.DETECTION} Brackets hold 95% intervals.")
+    _show_table(tables.detection_table(evaluation))
+    if evaluation.first_row:
+        say()
+        _show_alarms(evaluation)
+    if evaluation.peers:
+        say(f"\n{tables.PEER_TERMS}")
+    if table := tables.diagnosis_table(evaluation):
+        _heading("Diagnosis", tables.DIAGNOSIS)
+        _show_table(table)
+    for name, found in evaluation.methods.items():
+        if found.diagnosis:
+            _heading(f"Names given by {name}", "The truth runs down, and the answer across.")
+            _show_matrix(found.diagnosis.confusion)
+    say()
+    for name, found in evaluation.methods.items():
+        for kind, logs in tables.mistakes(found.outcomes).items():
+            say(f" {listing(logs, 6)}", lead=f"{kind} ({name}):")
+
+
+def _heading(title: str, remark: str) -> None:
+    say(f" {remark}\n", lead=f"\n{title}.")
+
+
+def _show_alarms(evaluation: "Evaluation") -> None:
+    """Every method's confusion matrix of verdicts, as one column of a table."""
+    names, matrices = list(evaluation.everyone), [found.detection.confusion for found in evaluation.everyone.values()]
+    rows = [
+        (truth, *(f"{matrix.counts[row][1]} of {total}" for matrix in matrices))
+        for row, (truth, total) in enumerate(evaluation.counts.items())
+    ]
+    print_table(("With an alarm", *names), rows, right=names)
+
+
+def _show_table(table: "Table") -> None:
+    rows = [(measure.title, *(str(cell or "-") for cell in cells)) for measure, cells in table.rows.items()]
+    print_table(("", *table.columns), rows, right=table.columns)
+
+
+def _show_matrix(confusion: "Confusion") -> None:
+    """Columns are numbered after the rows, as faults' names are too wide to stand side by side."""
+    size = len(confusion.truths)
+    columns = [*map(str, range(1, size + 1)), *confusion.answers[size:]]
+    rows = [
+        (f"{number:>{len(str(size))}} {truth}", *(str(cell or ".") for cell in cells))
+        for number, (truth, cells) in enumerate(zip(confusion.truths, confusion.counts, strict=True), 1)
+    ]
+    print_table(("", *columns), rows, right=columns)

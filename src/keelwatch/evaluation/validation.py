@@ -1,0 +1,184 @@
+"""`evaluate`: fit on some missions, judge the others, and go round."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from keelwatch.alarms.calibration import Budget
+from keelwatch.errors import FitError, KeelwatchError, UsageError
+from keelwatch.evaluation import first_row, metrics
+from keelwatch.evaluation.comparison import Evaluation, Performance
+from keelwatch.evaluation.folds import Trial, plan_folds
+from keelwatch.evaluation.outcomes import Outcome, Pass, outcome_of
+from keelwatch.evaluation.peers import PEERS, run_peer
+from keelwatch.examples import Example, Faults, read_missions
+from keelwatch.finding import HEALTHY, INCONCLUSIVE
+from keelwatch.fitting import Prepared, fit, prepare
+from keelwatch.logs import Source
+from keelwatch.logs.options import ReadOptions
+from keelwatch.logs.recording import Recording
+from keelwatch.methods import METHODS
+from keelwatch.result import Result
+from keelwatch.types import Progress, no_progress
+from keelwatch.words import listing
+
+
+def evaluate(
+    healthy: Iterable[Source] | Source,
+    *,
+    faults: Faults = None,
+    method: str | Sequence[str] = "residual",
+    options: Mapping[str, Mapping[str, Any]] | None = None,
+    peers: bool = True,
+    folds: int = 5,
+    commands: Sequence[str] | None = None,
+    ignore: Sequence[str] = (),
+    roles: Mapping[str, str] | None = None,
+    false_alarms_per_mission: float | None = None,
+    false_alarms_per_hour: float | None = None,
+    seed: int = 0,
+    rate: float | None = None,
+    time: str | None = None,
+    time_unit: str | None = None,
+    channels: Sequence[str] | None = None,
+    progress: Progress = no_progress,
+) -> Evaluation:
+    """Measure how methods do on missions that they have not seen.
+
+    Args:
+        healthy, faults: As for `fit`. Without faults, only false alarms are measured.
+        method: A method's name, several, or "all". One that cannot run is listed in `failures`.
+        options: Methods' own options by method, such as `{"pca-entropy": {"preset": "paper"}}`.
+        peers: Whether to run isolation forest, LOF and one-class SVM on the same folds.
+        folds: The most folds to make. Spans of one log, and logs of one `group`, stay in one fold.
+
+    The other arguments are those of `fit`, and apply to the peers too.
+
+    >>> from keelwatch.simulate import boat
+    >>> leaks = [boat(seed=seed, duration=60, fault="leak") for seed in (7, 8)]
+    >>> found = evaluate([boat(seed=seed, duration=60) for seed in range(4)], faults={"leak": leaks}, peers=False)
+    >>> found.methods["residual"].detection.recall.value
+    1.0
+    """
+    chosen, options = chosen_methods(method), options or {}
+    if strays := [name for name in options if name not in chosen]:
+        raise UsageError(f"There are options for {listing(strays)}, but the methods to run are: {listing(chosen)}.")
+    budget = Budget(false_alarms_per_mission, false_alarms_per_hour)
+    globs = None if channels is None else [channels] if isinstance(channels, str) else list(channels)
+    given = read_missions(
+        healthy, faults, ReadOptions(rate=rate, time=time, time_unit=time_unit, channels=globs), progress
+    )
+    trials = plan_folds([*given.healthy, *given.examples], folds)
+    outcomes: dict[str, list[Outcome]] = {name: [] for name in (*chosen, *(PEERS if peers else ()))}
+    failures: dict[str, str] = {}
+    guesses: dict[Trial, str] = {}
+    total = max(trial.fold for trial in trials) + 1
+    for number in range(total):
+        train, test = ([trial for trial in trials if (trial.fold == number) is held] for held in (False, True))
+        fold = _Fold(train, test, {"commands": commands, "ignore": ignore, "roles": roles}, budget, seed)
+        stage, running = f"Fold {number + 1} of {total}", list(outcomes)
+        progress(stage, 0)
+        if given.examples:
+            guesses |= zip(test, first_row.guess(train, test, fold.data.layout, seed), strict=True)
+        for turn, name in enumerate(running):
+            part = _part_of(progress, stage, turn, len(running))
+            try:
+                outcomes[name] += fold.peer(name) if name in PEERS else fold.method(name, options.get(name, {}), part)
+            except KeelwatchError as error:
+                failures[name] = str(error)
+                del outcomes[name]
+            progress(stage, (turn + 1) / len(running))
+        if not outcomes:
+            raise FitError(" ".join(dict.fromkeys(failures.values())))
+    control = metrics.diagnosis(trials, [guesses[trial] for trial in trials]) if guesses else None
+    return Evaluation(
+        trials,
+        methods={name: _performance(found) for name, found in outcomes.items() if name not in PEERS},
+        peers={name: _performance(found) for name, found in outcomes.items() if name in PEERS},
+        failures=failures,
+        first_row=control,
+        warnings=list(filter(None, [first_row.warning(control) if control else None, _unlearnable(trials)])),
+        notes=given.notes,
+    )
+
+
+def chosen_methods(method: str | Sequence[str]) -> list[str]:
+    """The methods that a name, several names or "all" stand for."""
+    names = [method] if isinstance(method, str) else list(method)
+    if not names or any(name not in (*METHODS, "all") for name in names):
+        raise UsageError(f"Cannot evaluate {listing(names) or 'no method'}. Choose from: {', '.join(METHODS)}, all.")
+    return list(METHODS if "all" in names else dict.fromkeys(names))
+
+
+@dataclass(frozen=True)
+class _Fold:
+    """One round: everything is learned from `train`, even the channels' roles."""
+
+    train: list[Trial]
+    test: list[Trial]
+    channel_options: dict[str, Any]
+    budget: Budget
+    seed: int
+
+    @cached_property
+    def healthy(self) -> list[Recording]:
+        return [trial.span.cut() for trial in self.train if trial.truth == HEALTHY]
+
+    @cached_property
+    def logs(self) -> list[Recording]:
+        """The held-out logs. Each is checked whole, as it would be at sea."""
+        return list(dict.fromkeys(trial.span.log for trial in self.test))
+
+    @cached_property
+    def data(self) -> Prepared:
+        return prepare(self.healthy, **self.channel_options)
+
+    def method(self, name: str, options: Mapping[str, Any], progress: Progress) -> list[Outcome]:
+        model = fit(
+            self.healthy,
+            faults=[trial.span for trial in self.train if isinstance(trial.span, Example)],
+            method=name,
+            false_alarms_per_mission=self.budget.per_mission,
+            false_alarms_per_hour=self.budget.per_hour,
+            seed=self.seed,
+            progress=progress,
+            **self.channel_options | dict(options),
+        )
+        passes = {log: _pass(model.check(log)) for log in self.logs}
+        naming = any(trial.truth != HEALTHY for trial in (*self.train, *self.test))
+        return [
+            outcome_of(trial, passes[trial.span.log], model.diagnose(trial.span.cut()).label if naming else None)
+            for trial in self.test
+        ]
+
+    def peer(self, name: str) -> list[Outcome]:
+        passes = dict(zip(self.logs, run_peer(name, self.data, self.logs, self.budget, self.seed), strict=True))
+        return [outcome_of(trial, passes[trial.span.log]) for trial in self.test]
+
+
+def _pass(result: Result) -> Pass:
+    events = [(event.start, event.end) for event in result.events]
+    return Pass(result.timeline.time, result.timeline.score, result.layout.step, events, result.verdict == INCONCLUSIVE)
+
+
+def _part_of(progress: Progress, stage: str, turn: int, turns: int) -> Progress:
+    """Shows a fit's own stages as movement within its turn of a fold."""
+    return lambda _, done: progress(stage, (turn + 0.1 + 0.8 * done) / turns)
+
+
+def _performance(outcomes: list[Outcome]) -> Performance:
+    labels = [outcome.label for outcome in outcomes if outcome.label is not None]
+    named = metrics.diagnosis([outcome.trial for outcome in outcomes], labels) if labels else None
+    return Performance(metrics.detection(outcomes), named, outcomes)
+
+
+def _unlearnable(trials: Sequence[Trial]) -> str | None:
+    """A warning about faults whose every example is held out at once."""
+    lone = [name for name in metrics.conditions(trials) if len({t.fold for t in trials if t.truth == name}) == 1]
+    if not lone:
+        return None
+    return (
+        f"All examples of {listing(lone)} fall in one fold, so none is left to learn the name from when they are "
+        "tested. They count as misnamed. Give an example from another mission."
+    )
