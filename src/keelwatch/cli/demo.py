@@ -8,29 +8,50 @@ import typer
 from keelwatch.cli.display import show_result, show_summary
 from keelwatch.cli.terminal import say
 
+_HEALTHY = 20
+_FAULTS = ("entanglement", "thrust-loss", "speed-bias")
+_SEVERITIES = (0.3, 0.45, 0.6, 0.75)
+
 
 def command(
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where to put the files.")] = Path("keelwatch-demo"),
 ) -> None:
-    """Simulate a boat, fit a model and check two new missions."""
+    """Simulate a boat, fit a model, check two new missions and write a report."""
+    from dataclasses import replace
+
+    from keelwatch.examples import Example
     from keelwatch.fitting import fit
+    from keelwatch.sensitivity import measure_sensitivity
     from keelwatch.simulate.export import as_table
     from keelwatch.simulate.usv import boat
     from keelwatch.tables import write_table
 
-    def simulated(name: str, seed: int, fault: str | None = None) -> Path:
+    def simulated(name: str, seed: int, fault: str | None = None, severity: float = 0.5) -> Path:
         path = out / f"{name}.csv"
-        write_table(as_table(boat(seed=seed, fault=fault), units=True), path)
+        write_table(as_table(boat(seed=seed, fault=fault, severity=severity), units=True), path)
         return path
 
     say(
         " The data is simulated: a twin-thruster boat in wind and current.\n",
-        lead="Learning from 20 healthy missions.",
+        lead=f"Learning from {_HEALTHY} healthy missions and {len(_FAULTS) * len(_SEVERITIES)} with a known fault.",
     )
-    model = fit([simulated(f"healthy/simulated-{seed:02d}", seed) for seed in range(20)])
-    model.save(out / "boat.kw")
+    healthy = [simulated(f"healthy/simulated-{seed:02d}", seed) for seed in range(_HEALTHY)]
+    cases = [(fault, severity) for fault in _FAULTS for severity in _SEVERITIES]
+    examples = [
+        Example(simulated(f"{fault}/simulated-{seed}", seed, fault, severity), fault, severity=severity, start=150)
+        for seed, (fault, severity) in enumerate(cases, _HEALTHY)
+    ]
+    model = fit(healthy, faults=examples, advice={"entanglement": "return"})
     show_summary(model.summary)
+
+    say(" Faults are injected into 3 more healthy missions.", lead="\nMeasuring what it would miss.")
+    spare = [simulated(f"held-out/simulated-{seed}", seed) for seed in range(50, 53)]
+    model = replace(model, sensitivity=measure_sensitivity(model, spare))
+    model.save(out / "simulated-boat.kw")
+
     say(" In the second, the left propeller picks up a rope at 2:30.\n", lead="\nChecking two new missions.")
-    for path in simulated("simulated-healthy", 100), simulated("simulated-rope", 101, "entanglement"):
-        show_result(model.check(path).to_dict())
+    show_result(model.check(simulated("simulated-healthy", 100)).to_dict())
+    result = model.check(simulated("simulated-rope", 101, "entanglement"))
+    show_result(result.to_dict())
+    say(f" {result.report(out / 'simulated-rope.html').resolve().as_uri()}", lead="Open the report:")
     say(f"The logs and the model are in {out}.")
