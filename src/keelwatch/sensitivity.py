@@ -11,7 +11,7 @@ import numpy as np
 
 from keelwatch.engine import Engine
 from keelwatch.errors import UsageError
-from keelwatch.examples import _each
+from keelwatch.examples import each_log
 from keelwatch.logs import Source
 from keelwatch.logs.recording import Recording
 from keelwatch.model import Model
@@ -103,7 +103,7 @@ def _held_out(model: Model, logs: Iterable[Source] | Source) -> tuple[list[Resul
     """The results of the logs that are healthy and new to the model, and notes on the others."""
     results: list[Result] = []
     left_out: dict[str, list[str]] = {}
-    for log in _each(logs):
+    for log in each_log(logs):
         if len(results) == TRIALS:
             left_out[f"{TRIALS} logs are enough"] = ["the rest"]
             break
