@@ -1,42 +1,114 @@
 """`keelwatch inspect`."""
 
+import re
+import shutil
+import sys
+import textwrap
+from collections import Counter
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
 from keelwatch.cli import options as shared
-from keelwatch.cli.terminal import print_json, print_table, say
-from keelwatch.words import count, duration
+from keelwatch.cli.terminal import note, print_json, print_table, say
+from keelwatch.errors import KeelwatchError
+from keelwatch.words import clock, count, duration, listing, quantity
+
+if TYPE_CHECKING:
+    from keelwatch.inspection import ChannelFacts, Inspection
+
+_MOST_ROWS = 60
+"""A log with more channels shows only those that a model would use, and no more than this."""
 
 
 def command(
     logs: shared.Logs,
+    everything: Annotated[bool, typer.Option("--all", help="List every channel, however many.")] = False,
     as_json: shared.Json = False,
     rate: shared.Rate = None,
     time: shared.Time = None,
     time_unit: shared.TimeUnit = None,
     channels: shared.Channels = None,
 ) -> None:
-    """Show each log's channels, rates, roles, gaps and notes."""
+    """Show each log's channels, rates, roles, gaps and notes, and what it can and cannot reveal."""
+    from keelwatch.inspection import inspect
     from keelwatch.logs import find_logs, read
-    from keelwatch.signals.roles import assign_roles
-    from keelwatch.signals.survey import survey
 
-    for path in find_logs(logs):
-        log = read(path, rate=rate, time=time, time_unit=time_unit, channels=channels)
-        surveys = survey([log])
-        roles = assign_roles(surveys)
-        rows = [
-            {
-                "name": s.name,
-                "unit": s.unit,
-                "rate": 1 / s.period,
-                "role": roles[s.name][0],
-                "why": roles[s.name][1],
-            }
-            for s in surveys
-        ]
-        if as_json:
-            print_json({"log": log.name, "duration": log.duration, "channels": rows, "notes": log.notes})
+    failed = False
+    for number, path in enumerate(find_logs(logs)):
+        try:
+            found = inspect(read(path, rate=rate, time=time, time_unit=time_unit, channels=channels))
+        except KeelwatchError as error:
+            note(f"error: {error}")
+            failed = True
             continue
-        say(f": {count(len(rows), 'channel')}, {duration(log.duration)}", lead=log.name)
-        cells = [(s.name, s.unit, f"{1 / s.period:.3g}", *roles[s.name]) for s in surveys]
-        print_table(("Channel", "Unit", "Hz", "Role", "Why"), cells, right=("Hz",))
-        for text in log.notes:
-            say(f"note: {text}")
+        if as_json:
+            print_json(found.to_dict())
+            continue
+        if number:
+            say()
+        _show(found, everything)
+    if failed:
+        raise typer.Exit(2)
+
+
+def _show(found: "Inspection", everything: bool) -> None:
+    from keelwatch.signals.roles import USED
+
+    facts = [count(len(found.channels), "channel"), duration(found.duration)]
+    facts += [f"armed for {duration(found.armed)}"] if found.armed else []
+    facts += (
+        [f"from {found.start[:19].replace('T', ' ')}{' UTC' * found.start.endswith('+00:00')}"] if found.start else []
+    )
+    say(f": {', '.join(facts)}", lead=found.log)
+    say()
+    shown = found.channels
+    if len(shown) > _MOST_ROWS and not everything:
+        shown = [each for each in shown if each.role in USED][:_MOST_ROWS]
+    _table(shown)
+    names = {each.name for each in shown}
+    rest = [each for each in found.channels if each.name not in names]
+    _section(
+        "Not listed (see --all)",
+        _summary([each for each in rest if each.role in USED], "that a model would also use")
+        + _summary([each for each in rest if each.role not in USED], "that a model would leave out"),
+    )
+    spans = [f"{clock(start)} to {clock(end)}" for start, end in found.gaps]
+    lost = duration(sum(end - start for start, end in found.gaps))
+    _section("Gaps", [f"No data for {lost} in all: {listing(spans, 5)}."] if spans else [])
+    _section("It can reveal", found.can_reveal)
+    _section("It cannot reveal", found.cannot_reveal)
+    _section("Notes", found.notes)
+
+
+def _table(channels: "list[ChannelFacts]") -> None:
+    columns = {
+        "Channel": [each.name for each in channels],
+        "Role": [str(each.role) for each in channels],
+        "Hz": ["" if each.rate is None else quantity(float(f"{each.rate:.3g}")) for each in channels],
+        "Lowest": ["" if each.low is None else quantity(each.low) for each in channels],
+        "Highest": ["" if each.high is None else quantity(each.high) for each in channels],
+        "Unit": [each.unit for each in channels],
+        "Gaps": [f"{each.gaps}, up to {duration(each.longest_gap)}" if each.gaps else "" for each in channels],
+        "Why": [each.why for each in channels],
+    }
+    if len(set(columns["Why"])) == 1 < len(channels):
+        del columns["Why"]
+    if filled := {header: cells for header, cells in columns.items() if any(cells)}:
+        print_table(list(filled), zip(*filled.values(), strict=True), right=("Hz", "Lowest", "Highest"))
+
+
+def _summary(channels: "list[ChannelFacts]", which: str) -> list[str]:
+    """Channels by their message or topic, the largest first."""
+    groups = Counter(re.split(r"[.\[@]", each.name)[0] for each in channels).most_common()
+    names = listing(f"{name} ({size})" if size > 1 else name for name, size in groups)
+    return [f"{count(len(channels), 'channel')} {which}: {names}."] if channels else []
+
+
+def _section(title: str, items: list[str]) -> None:
+    if items:
+        say()
+        say(lead=title)
+    width = min(shutil.get_terminal_size().columns, 120) if sys.stdout.isatty() else sys.maxsize
+    for item in items:
+        say(textwrap.fill(item, width, initial_indent="- ", subsequent_indent="  ", break_on_hyphens=False))

@@ -1,5 +1,6 @@
 """Choosing channels before they are decoded, and making a recording of them afterwards."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -9,10 +10,11 @@ import numpy as np
 
 from keelwatch.errors import LimitError, ReadError
 from keelwatch.limits import MAX_CHANNELS, MAX_SAMPLES
-from keelwatch.logs.recording import Channel, Recording, matching
+from keelwatch.logs.recording import Channel, Recording, matching, name_key
 from keelwatch.types import Floats
 from keelwatch.words import listing
 
+ANGLES = ("roll", "pitch", "yaw")
 LONGEST_ARRAY = 36
 """Longer arrays are images, scans or raw bytes rather than signals. A 6 x 6 covariance just fits."""
 _YEARS = (946_684_800, 4_102_444_800)
@@ -24,23 +26,28 @@ class Selection:
 
     def __init__(self, log: str, globs: Sequence[str] | None) -> None:
         self._log, self._globs = log, globs
+        self._stems = [re.split(r"[*?]", name_key(glob))[0] for glob in globs or ["*"]]
         self._offered: list[str] = []
         self._channels = self._samples = 0
+
+    def may_want(self, prefix: str) -> bool:
+        """Whether a channel whose name starts like this could be chosen."""
+        key = name_key(prefix)
+        if any(stem.startswith(key) or key.startswith(stem) for stem in self._stems):
+            return True
+        self._offered.append(f"{prefix}*")
+        return False
 
     def choose(self, names: Sequence[str], rows: int = 0) -> list[str]:
         """The wanted ones among some channels that have `rows` samples each."""
         chosen = matching(names, self._globs) if self._globs else list(names)
         self._offered += names[:1]
         self._channels += len(chosen)
-        self.count(rows * len(chosen))
-        return chosen
-
-    def count(self, samples: int) -> None:
-        """Add samples of chosen channels to the total."""
-        self._samples += samples
+        self._samples += rows * len(chosen)
         if self._channels > MAX_CHANNELS or self._samples > MAX_SAMPLES:
             limit = f"{MAX_CHANNELS:,} channels" if self._channels > MAX_CHANNELS else f"{MAX_SAMPLES:,} samples"
             raise LimitError(f"{self._log} has more than the limit of {limit}. Choose some with --channels.")
+        return chosen
 
     def nothing_found(self, notes: Sequence[str]) -> ReadError:
         """The error for a log that gave no channel."""
@@ -60,15 +67,17 @@ def assemble(
     *,
     hints: Mapping[str, str],
     epoch: float | None,
+    origin: float | None = None,
 ) -> Recording:
     """A recording of channels whose times are still on the source's clock. Those arrays are changed in place.
 
-    `epoch` is the time since 1970 at which that clock read zero, if it is known.
+    `epoch` is the time since 1970 at which that clock read zero, if it is known. `origin` is its reading at
+    the log's start, where that may be before the first sample of these channels.
     """
     clocks = {id(channel.time): channel.time for channel in channels.values() if len(channel.time)}
     if not clocks:
         raise selection.nothing_found(notes)
-    origin = min(float(time.min()) for time in clocks.values())
+    origin = min(np.inf if origin is None else origin, *(float(time.min()) for time in clocks.values()))
     orders = {}
     for key, time in clocks.items():
         time -= origin
@@ -88,6 +97,21 @@ def assemble(
     )
 
 
-def steps(time: Sequence[float] | Floats, values: Sequence[float] | Floats) -> Channel:
-    """A state that is worked out from events, and holds until its next sample."""
-    return Channel(np.array(time, dtype=float), np.array(values, dtype=float))
+def steps(samples: Sequence[tuple[float, float]]) -> Channel:
+    """A state that holds from each of these times until the next."""
+    time, values = np.array(samples, dtype=float).T.copy()
+    return Channel(time, values)
+
+
+def euler_angles(w: Floats, x: Floats, y: Floats, z: Floats) -> dict[str, Floats]:
+    """A quaternion's roll, pitch and yaw in radians; NaN where it was not filled in.
+
+    Each of its own four parts changes with the heading, which says nothing about a vehicle's health.
+    """
+    with np.errstate(invalid="ignore", over="ignore"):
+        norm = w * w + x * x + y * y + z * z
+        norm[norm == 0] = np.nan
+        roll = np.arctan2(2 * (w * x + y * z), norm - 2 * (x * x + y * y))
+        pitch = np.arcsin(np.clip(2 * (w * y - z * x) / norm, -1, 1))
+        yaw = np.arctan2(2 * (w * z + x * y), norm - 2 * (y * y + z * z))
+    return dict(zip(ANGLES, (roll, pitch, yaw), strict=True))

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from keelwatch.errors import LimitError
 from keelwatch.limits import MAX_AUTOPILOT_LOG_BYTES
+from keelwatch.logs.recording import Channel
 from keelwatch.types import Bools, Floats, Ints
 from keelwatch.words import count
 
@@ -90,6 +91,14 @@ def groups(keys: NDArray[Any]) -> Iterator[tuple[Any, Ints]]:
             yield ranked[first].item(), order[first:last]
 
 
+def instances(keys: NDArray[Any]) -> dict[str, Ints]:
+    """The rows of each instance, by its part of a channel's name: `[0]`, or `[Lights1]`."""
+    found: dict[str, list[Ints]] = {}
+    for key, rows in groups(keys):  # one name may be several keys, with different rubbish after its NUL
+        found.setdefault(f"[{text(key) if isinstance(key, bytes) else key}]", []).append(rows)
+    return {label: parts[0] if len(parts) == 1 else np.sort(np.concatenate(parts)) for label, parts in found.items()}
+
+
 def records(buffer: Bytes, starts: Ints, size: int, lengths: Ints | None = None) -> Bytes:
     """A copy of the records, with shape (n, size). Bytes past a record's own length are zero."""
     rows: Bytes = at_every_byte(buffer, f"V{size}")[starts].view(np.uint8).reshape(-1, size)
@@ -99,10 +108,10 @@ def records(buffer: Bytes, starts: Ints, size: int, lengths: Ints | None = None)
 
 
 class Unpacker:
-    """Turns records into one row of floats per field."""
+    """Turns records into channels."""
 
     def __init__(self, fields: Sequence[Field]) -> None:
-        self.fields = fields
+        self._fields = fields
         self._dtype = np.dtype(
             {
                 "names": [str(index) for index in range(len(fields))],
@@ -111,21 +120,23 @@ class Unpacker:
             }
         )
 
-    def __call__(self, buffer: Bytes, starts: Ints, lengths: Ints | None = None) -> Floats:
-        """Shape (fields, records): scaled, and NaN in place of sentinels."""
-        table = np.empty((len(self.fields), len(starts)))
+    def channels(self, buffer: Bytes, starts: Ints, time: Floats, lengths: Ints | None = None) -> dict[str, Channel]:
+        """A channel per field: scaled, and with NaN in place of sentinels."""
+        if not self._fields:
+            return {}
+        table = np.empty((len(self._fields), len(starts)))
         with np.errstate(invalid="ignore", over="ignore"):  # any bits may stand where a float should
             for first in range(0, len(starts), _BLOCK):
                 block = slice(first, first + _BLOCK)
                 raw = records(buffer, starts[block], self._dtype.itemsize, None if lengths is None else lengths[block])
                 rows = raw.view(self._dtype)[:, 0]
-                for values, name, field in zip(table[:, block], self._dtype.names or (), self.fields, strict=True):
+                for values, name, field in zip(table[:, block], self._dtype.names or (), self._fields, strict=True):
                     values[:] = rows[name]
                     for sentinel in field.sentinels:
                         values[values == sentinel] = np.nan
                     if field.scale != 1:
                         values *= field.scale
-        return table
+        return {field.name: Channel(time, row, field.unit) for field, row in zip(self._fields, table, strict=True)}
 
 
 def damage_notes(starts: Ints, ends: Ints, size: int, cause: str) -> list[str]:
@@ -135,11 +146,6 @@ def damage_notes(starts: Ints, ends: Ints, size: int, cause: str) -> list[str]:
     if lost := int(holes.sum()):
         places = count(int(np.count_nonzero(holes)), "place")
         notes.append(f"Skipped {count(lost, 'byte')} ({100 * lost / size:.2g}% of the file) in {places}: {cause}.")
-    if tail := size - int(ends[-1]):
-        notes.append(cut_note(tail))
+    if tail := size - int(ends.max(initial=0)):
+        notes.append(f"The file is cut short, as by a power cut: its last {count(tail, 'byte')} could not be read.")
     return notes
-
-
-def cut_note(tail: int) -> str:
-    """For a file whose last `tail` bytes hold no whole record."""
-    return f"The file is cut short or damaged at its end, as by a power cut: the last {count(tail, 'byte')} were lost."

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from keelwatch.logs.recording import Channel
 from keelwatch.logs.vehicle import profiles
 from keelwatch.logs.vehicle.assembly import Selection, steps
-from keelwatch.logs.vehicle.binary import PADDING, Bytes, Unpacker, groups, records, text
+from keelwatch.logs.vehicle.binary import PADDING, Bytes, Unpacker, groups, instances, records, text
 from keelwatch.logs.vehicle.mavlink_messages import Message, message
 from keelwatch.logs.vehicle.mavlink_packets import LONGEST_PACKET, Packets, find_packets
 from keelwatch.logs.vehicle.profiles import ARMED, LEAK, Profile
@@ -76,20 +76,17 @@ class Decoder:
             if sender == vehicle and identifier in (_HEARTBEAT, _SYS_STATUS, _PARAM_VALUE, _STATUSTEXT):
                 content = _payloads(buffer, packets, rows, kind)
                 if identifier == _HEARTBEAT and ARMED in self._derived:
-                    channels[ARMED] = steps(time[rows], content["base_mode"] & _ARMED_BIT > 0)
+                    channels[ARMED] = Channel(time[rows], (content["base_mode"] & _ARMED_BIT > 0).astype(float))
                 elif identifier == _PARAM_VALUE:
                     names, values = content["param_id"].tolist(), content["param_value"].tolist()
                     self.parameters.update(zip(map(text, names), values, strict=True))
-                leaks += time[rows[_tells_of_leak(content)][:1]].tolist()
+                leaks += time[rows[_leak_reports(content)][:1]].tolist()
             if identifier in (_PARAM_VALUE, _STATUSTEXT):
                 continue
             source = "" if sender == vehicle else "@{}:{}".format(*divmod(sender, 256))
             for instance, own in _instances(buffer, packets, rows, kind):
-                unpack = self._unpacker(f"{kind.name}{instance}{source}", kind)
-                if unpack.fields:
-                    stamps, table = time[own], unpack(buffer, packets.payload[own], packets.length[own])
-                    for field, row in zip(unpack.fields, table, strict=True):
-                        channels[field.name] = Channel(stamps, row, field.unit)
+                unpacker = self._unpacker(f"{kind.name}{instance}{source}", kind, len(own))
+                channels |= unpacker.channels(buffer, packets.payload[own], time[own], packets.length[own])
         return channels | self._leak(float(time[0]), min(leaks, default=None))
 
     def vehicle(self, buffer: Bytes, packets: Packets) -> int | None:
@@ -116,10 +113,10 @@ class Decoder:
         sent = Counter({sender: len(own) for sender, own in groups(packets.sender) if sender not in self._bystanders})
         return max(sent, key=lambda sender: (sender % 256 == _AUTOPILOT_COMPONENT, sent[sender]), default=None)
 
-    def _unpacker(self, prefix: str, kind: Message) -> Unpacker:
+    def _unpacker(self, prefix: str, kind: Message, rows: int) -> Unpacker:
         if prefix not in self._unpackers:
             fields = {f"{prefix}.{field.name}": field for field in kind.numbers}
-            chosen = self.selection.choose(list(fields))
+            chosen = self.selection.choose(list(fields), rows)
             self._unpackers[prefix] = Unpacker([replace(fields[name], name=name) for name in chosen])
         return self._unpackers[prefix]
 
@@ -133,7 +130,7 @@ class Decoder:
         if not samples or LEAK not in self._derived:
             return {}
         self._leak_given = samples[-1][1]
-        return {LEAK: steps(*zip(*samples, strict=True))}
+        return {LEAK: steps(samples)}
 
 
 def _payloads(buffer: Bytes, packets: Packets, rows: Ints, kind: Message) -> NDArray[Any]:
@@ -151,20 +148,15 @@ def _instances(buffer: Bytes, packets: Packets, rows: Ints, kind: Message) -> It
     if kind.instance is None:
         yield "", rows
         return
-    found: dict[str, list[Ints]] = {}
-    for key, own in groups(_payloads(buffer, packets, rows, kind)[kind.instance]):
-        # Nearly every vehicle has one bank of outputs. Senders may leave rubbish after a name's NUL.
-        label = "" if (kind.instance, key) == ("port", 0) else f"[{text(key) if isinstance(key, bytes) else key}]"
-        found.setdefault(label, []).append(rows[own])
-    for label, parts in found.items():
-        yield label, parts[0] if len(parts) == 1 else np.sort(np.concatenate(parts))
+    for label, own in instances(_payloads(buffer, packets, rows, kind)[kind.instance]).items():
+        yield "" if (kind.instance, label) == ("port", "[0]") else label, rows[own]  # few vehicles have a second port
 
 
-def _tells_of_leak(content: NDArray[Any]) -> Ints:
+def _leak_reports(content: NDArray[Any]) -> Ints:
     """ArduSub reports a leak in words, and its newer releases in a status bit as well."""
     fields = content.dtype.names or ()
     if "text" in fields:
-        return np.flatnonzero([text(line).casefold().startswith("leak detected") for line in content["text"].tolist()])
+        return np.flatnonzero([profiles.tells_of_leak(text(line)) for line in content["text"].tolist()])
     if "onboard_control_sensors_health_extended" in fields:
         enabled, sound = (content[f"onboard_control_sensors_{part}_extended"] for part in ("enabled", "health"))
         return np.flatnonzero(enabled & ~sound & _LEAK_BIT)

@@ -3,8 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-import numpy as np
-
 from keelwatch.logs.recording import Channel, matching
 
 ARMED, LEAK = "armed", "leak"
@@ -14,21 +12,20 @@ NO_LEAK_DETECTOR = "Leak detection is off (LEAKn_PIN, FS_LEAK_ENABLE), so a leak
 # Globs by role. In each, DataFlash names come first, then MAVLink's, then ULog's.
 _EVERY_VEHICLE = {
     "armed": ARMED,
-    "flag": LEAK,
+    "flag": f"{LEAK} NAMED_VALUE_*[*leak*]*.value NVF[*leak*].Value",
     "response": """
         ATT.Roll ATT.Pitch IMU[0].Gyr? IMU[0].Acc? IMU.Gyr? IMU.Acc? VIBE[0].Vibe? VIBE.Vibe?
         BAT[?].Curr BAT.Curr ESC[*].RPM ESC[*].Curr RPM.rpm? RPM[?].RPM
         ATTITUDE.roll ATTITUDE.pitch ATTITUDE.*speed RAW_IMU[0].?acc HIGHRES_IMU[0].?acc VIBRATION.vibration_?
-        BATTERY_STATUS[?].current_battery ESC_TELEMETRY_*_TO_?.rpm[?] ESC_TELEMETRY_*_TO_?.current[?]
-        ESC_TELEMETRY_9_TO_12.rpm[?] ESC_TELEMETRY_9_TO_12.current[?] ESC_STATUS[*].rpm[?] ESC_STATUS[*].current[?]
-        RPM.rpm?
+        BATTERY_STATUS[?].current_battery ESC_TELEMETRY*.rpm[?] ESC_TELEMETRY*.current[?]
+        ESC_STATUS[*].rpm[?] ESC_STATUS[*].current[?]
         vehicle_attitude.roll vehicle_attitude.pitch sensor_combined.gyro_rad[?] sensor_combined.accelerometer_m_s2[?]
         vehicle_imu_status.accel_vibration_metric battery_status.current_a battery_status[?].current_a
         esc_status.esc[*].esc_rpm esc_status.esc[*].esc_current
     """,
     "wanderer": """
         BAT[?].Volt BAT.Volt ESC[*].Temp
-        BATTERY_STATUS[?].voltages[0] ESC_TELEMETRY_*_TO_?.temperature[?] ESC_TELEMETRY_9_TO_12.temperature[?]
+        BATTERY_STATUS[?].voltages[0] ESC_TELEMETRY*.temperature[?]
         battery_status.voltage_v battery_status[?].voltage_v esc_status.esc[*].esc_temperature
     """,
 }
@@ -44,15 +41,17 @@ class Profile:
     roles: Mapping[str, str] = field(default_factory=dict)
 
 
-# The first barometer is inside the hull, where a change means a leak or heat.
-# Depth is the pilot's choice, and is judged by its rate.
+# The first barometer is inside the hull, where a change means a leak or heat, and another gives the depth.
 ARDUSUB = Profile(
     "ArduSub",
     range(1, 9),
     {
         "response": "CTUN.CRt VFR_HUD.climb",
-        "wanderer": "BARO[0].Press BARO[0].Temp BARO.Press BARO.Temp"
-        " SCALED_PRESSURE.press_abs SCALED_PRESSURE.temperature",
+        "wanderer": """
+            BARO[?].Press BAR?.Press BARO[0].Temp BARO.Temp
+            SCALED_PRESSURE.press_abs SCALED_PRESSURE?.press_abs SCALED_PRESSURE.temperature
+        """,
+        "position": "CTUN.Alt VFR_HUD.alt",
     },
 )
 ARDUROVER = Profile("ArduRover", range(1, 5), {"response": "GPS[0].Spd GPS.Spd VFR_HUD.groundspeed"})
@@ -66,6 +65,20 @@ PX4 = Profile(
     },
 )
 OTHER = Profile("general", range(1, 9))
+
+_ROS = {
+    "command": "*thruster.data *thrust.data *thrusters.data[*] *control_input* */rc/out.channels[*]",
+    "position": "*.position.x *.position.y *pose.x *pose.y *target.x *target.y *target.theta"
+    " *desired_heading* *desired_yaw*",
+    "angle": "*pose.theta",
+    "armed": "*/mavros/state.armed",
+    "ignored": """
+        *covariance[*] *.layout.* *orientation.w *orientation.x *orientation.y *orientation.z
+        /rosout* /parameter_events* /diagnostics* /clock* /statistics* *camera_info* *waypoint* *obstacle* *goal*
+        *gain.data *sigma.data
+    """,
+}
+"""A later role overrules an earlier one."""
 
 _SERVO_OUTPUTS = ("RCOU.C{}", "RCO2.C{}", "SERVO_OUTPUT_RAW.servo{}_raw")
 _DRIVES = frozenset([26, *range(33, 41), 70, 73, 74, *range(82, 86)])
@@ -98,8 +111,18 @@ def hints(profile: Profile, channels: Mapping[str, Channel], parameters: Mapping
     return {
         name: roles[name]
         for name, channel in channels.items()
-        if roles[name] not in ("response", "wanderer") or np.any(channel.values)
+        if roles[name] not in ("response", "wanderer") or channel.values.any()
     }
+
+
+def ros_hints(channels: Mapping[str, Channel]) -> dict[str, str]:
+    """Roles for the channels that ROS's conventions name. The rest are inferred, as a table's are."""
+    return {name: role for role, globs in _ROS.items() for name in matching(channels, globs.split())}
+
+
+def tells_of_leak(message: str) -> bool:
+    """Whether an autopilot's text is its warning of a leak."""
+    return message.casefold().startswith("leak detected")
 
 
 def remarks(profile: Profile, channels: Mapping[str, Channel], parameters: Mapping[str, float]) -> list[str]:

@@ -1,0 +1,117 @@
+"""Reading DataFlash and tlog files of 100 MB: Keelwatch against a pymavlink loop to arrays.
+
+Each file is a real ArduSub log, repeated with its clock running on. Each reader runs in a new process.
+"""
+
+import multiprocessing
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from common import best_time, parser, print_table
+from pymavlink import DFReader, mavutil
+from pymavlink.dialects.v20 import ardupilotmega
+
+import keelwatch
+
+
+def repeat(path, head, body, stamps, dtype, size):
+    """Write `head`, and then `body` until the file has `size` bytes, moving on the stamps at these offsets."""
+    raw = np.frombuffer(body, dtype=np.uint8).copy()
+    places = np.add.outer(stamps, np.arange(8))
+    first = raw[places].view(dtype)[:, 0]
+    with path.open("wb") as file:
+        file.write(head)
+        for turn in range(size // len(body) + 1):
+            moved = first + turn * (np.ptp(first) + np.uint64(10_000))
+            raw[places] = moved.astype(dtype).view(np.uint8).reshape(-1, 8)
+            file.write(raw)
+
+
+def make_dataflash(data, path, size):
+    sample = data / "formats/dataflash/ardusub_small.BIN"
+    raw, head, body, stamps = sample.read_bytes(), bytearray(), bytearray(), []
+    log = DFReader.DFReader_binary(str(sample))
+    while message := log.recv_msg():
+        record = raw[log.offset - message.fmt.len : log.offset]
+        if message.get_type() in ("FMT", "FMTU", "UNIT", "MULT", "PARM", "MSG"):
+            head += record if getattr(message, "TimeUS", 0) < 270e6 else b""
+        else:
+            stamps.append(len(body) + 3)
+            body += record
+    repeat(path, head, body, stamps, "<u8", size)
+
+
+def make_tlog(data, path, size):
+    sample = data / "formats/tlog/ardusub_2023-04-18.tlog"
+    log, stamps = open_tlog(sample), [0]
+    while log.recv_msg():
+        stamps.append(log.f.tell())
+    repeat(path, b"", sample.read_bytes(), stamps[:-1], ">u8", size)
+
+
+def open_tlog(path):
+    mavutil.mavlink = ardupilotmega
+    return mavutil.mavlogfile(str(path))
+
+
+def with_pymavlink(path):
+    """Every numeric field of every message, as a loop over pymavlink gives it."""
+    log = open_tlog(path) if path.suffix == ".tlog" else DFReader.DFReader_binary(str(path))
+    fields, rows = {}, {}
+    while message := log.recv_msg():
+        if (kind := message.get_type()) not in fields:
+            fields[kind] = [name for name in message.get_fieldnames() if type(getattr(message, name)) in (int, float)]
+            rows[kind] = []
+        rows[kind].append((message._timestamp, *[getattr(message, name) for name in fields[kind]]))
+    return [np.array(table) for table in rows.values()]
+
+
+def with_keelwatch(path, channels=None):
+    log = keelwatch.read(path, channels=channels)
+    return list({id(array): array for each in log.channels.values() for array in (each.time, each.values)}.values())
+
+
+def memory(field):
+    """Bytes, from Linux's account of this process."""
+    lines = Path("/proc/self/status").read_text().splitlines()
+    return next(int(line.split()[1]) for line in lines if line.startswith(field)) * 1024
+
+
+def measure(reader, repeats, *arguments):
+    """Seconds, CPU seconds, the growth of memory at its peak, and the bytes of the arrays."""
+    keelwatch.read  # noqa: B018 (the import is lazy, and is not what is measured)
+    before, cpu, decoded = memory("VmRSS"), time.process_time(), []
+    seconds = best_time(lambda: decoded.append(sum(array.nbytes for array in reader(*arguments))), repeats)
+    return seconds, (time.process_time() - cpu) / repeats, memory("VmHWM") - before, decoded[0]
+
+
+def apart(*arguments):
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        return pool.apply(measure, arguments)
+
+
+def main():
+    arguments = parser(__doc__)
+    arguments.add_argument("--megabytes", type=int, default=100)
+    options, rows = arguments.parse_args(), []
+    for name, make, some in (("dive.BIN", make_dataflash, ["ATT.*"]), ("dive.tlog", make_tlog, ["ATTITUDE.*"])):
+        with tempfile.TemporaryDirectory() as folder:
+            make(options.data, path := Path(folder, name), options.megabytes * 10**6)
+            results = {
+                "pymavlink loop": apart(with_pymavlink, 1, path),
+                "Keelwatch": apart(with_keelwatch, 3, path),
+                f"Keelwatch, `{some[0]}` only": apart(with_keelwatch, 3, path, some),
+            }
+            size, peer = path.stat().st_size, results["pymavlink loop"][0]
+        for reader, (seconds, cpu, peak, decoded) in results.items():
+            times = f"{seconds:.2f}", f"{cpu:.2f}", f"{peer / seconds:.0f}"
+            sizes = f"{peak / 1e6:,.0f}", f"{decoded / 1e6:,.0f}", f"{peak / decoded:.1f}"
+            rows.append((f"{path.suffix}, {size / 1e6:.0f} MB", reader, *times, *sizes))
+    headers = "File", "Reader", "Seconds", "CPU seconds", "Speed-up", "Peak MB", "Arrays MB", "Peak / arrays"
+    print_table("Reading autopilot logs", headers, rows)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,184 @@
+"""What one log holds, and in plain words what it can and cannot reveal."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+
+import numpy as np
+
+from keelwatch.logs.recording import Channel, Recording
+from keelwatch.logs.vehicle.profiles import NO_LEAK_DETECTOR
+from keelwatch.signals.layout import WINDOW
+from keelwatch.signals.roles import JUDGED, USED, Role, assign_roles, name_words
+from keelwatch.signals.survey import Survey, survey
+from keelwatch.types import Floats, State
+from keelwatch.words import count, duration, listing
+
+_GAP_PERIODS = 5
+_WAVEFORM_RATE = 200.0
+"""Hz. A propeller's blades pass at 50 to 200 Hz, and slower sampling shows little of that."""
+
+_CURRENT = {"current", "curr", "amps"}
+_BATTERY = {"bat", "batt", "battery", "sys", "total"}
+_SHAKING = {"acc", "accel", "accelerometer", "acceleration", "xacc", "yacc", "zacc", "audio", "sound", "hydrophone"}
+_VIBRATION = {"vibe", "vibration"}
+
+
+@dataclass(frozen=True)
+class ChannelFacts:
+    """One channel, as `fit` would see it if this were the only log."""
+
+    name: str
+    unit: str
+    role: Role
+    why: str
+    rate: float | None
+    """Samples a second; None for a state that is logged when it changes, and for a lone sample."""
+    samples: int
+    """Those that hold a measurement."""
+    low: float | None
+    high: float | None
+    gaps: int
+    longest_gap: float
+
+
+@dataclass(frozen=True)
+class Inspection:
+    """What `keelwatch inspect` shows."""
+
+    log: str
+    start: str | None
+    duration: float
+    armed: float | None
+    """Seconds, if the log says when the vehicle is armed."""
+    channels: list[ChannelFacts]
+    gaps: list[tuple[float, float]]
+    """Spans in which none of the judged channels has data."""
+    can_reveal: list[str]
+    cannot_reveal: list[str]
+    notes: list[str]
+
+    def to_dict(self) -> State:
+        """Plain JSON values."""
+        return asdict(self)
+
+
+def inspect(log: Recording) -> Inspection:
+    """Look a log over."""
+    surveys = {entry.name: entry for entry in survey([log])}
+    roles = assign_roles(list(surveys.values()))
+    facts = [_facts(surveys[name], channel, *roles[name]) for name, channel in log.channels.items()]
+    armed = next(
+        (_seconds_on(log.channels[each.name], log.duration) for each in facts if each.role is Role.ARMED), None
+    )
+    findings = list(_findings([each for each in facts if each.role in USED], armed, log.notes))
+    return Inspection(
+        log=log.name,
+        start=log.start.isoformat() if log.start else None,
+        duration=log.duration,
+        armed=armed,
+        channels=facts,
+        gaps=_silences(log, facts),
+        can_reveal=[words for can, words in findings if can],
+        cannot_reveal=[words for can, words in findings if not can],
+        notes=list(log.notes),
+    )
+
+
+def _facts(entry: Survey, channel: Channel, role: Role, why: str) -> ChannelFacts:
+    if not entry.runs:
+        return ChannelFacts(entry.name, entry.unit, role, why, None, 0, None, None, 0, 0.0)
+    values = entry.runs[0]
+    regular = bool(entry.periods) and (role not in (Role.FLAG, Role.ARMED) or len(values) >= 10)
+    lengths = np.diff(_gaps(_measured(channel), entry.period)) if regular else np.empty(0)
+    rate = 1 / entry.period if regular else None
+    low, high, longest = float(values.min()), float(values.max()), float(lengths.max(initial=0))
+    return ChannelFacts(entry.name, entry.unit, role, why, rate, len(values), low, high, len(lengths), longest)
+
+
+def _measured(channel: Channel) -> Floats:
+    finite = np.isfinite(channel.values)
+    return channel.time if finite.all() else channel.time[finite]
+
+
+def _gaps(time: Floats, period: float) -> Floats:
+    """Shape (gaps, 2). Fast channels arrive in bursts, so theirs must be longer to count."""
+    at = np.flatnonzero(np.diff(time) > max(_GAP_PERIODS * period, min(0.5, 100 * period)))
+    return np.column_stack([time[at], time[at + 1]])
+
+
+def _silences(log: Recording, facts: Sequence[ChannelFacts]) -> list[tuple[float, float]]:
+    rates = {each.name: each.rate for each in facts if each.rate and each.role in JUDGED}
+    if not rates:
+        return []
+    clocks = {id(time): time for time in (_measured(log.channels[name]) for name in rates)}
+    merged = np.sort(np.concatenate(list(clocks.values())), kind="stable")
+    return [(start, end) for start, end in _gaps(merged, 1 / max(rates.values())).tolist()]
+
+
+def _seconds_on(channel: Channel, end: float) -> float:
+    return float(np.diff(channel.time, append=end)[channel.values > 0].sum())
+
+
+def _findings(used: Sequence[ChannelFacts], armed: float | None, notes: Sequence[str]) -> Iterator[tuple[bool, str]]:
+    """Whether the log can reveal each kind of trouble, and why. The channels' names say what they measure."""
+    judged = [each for each in used if each.role in JUDGED and each.rate]
+    commands = [each for each in used if each.role is Role.COMMAND]
+    if not judged:
+        yield False, "Anything but a change of state: it has no varying measurement to judge."
+    else:
+        yield True, f"A sensor that sticks, drops out or jumps, among {count(len(judged), 'judged channel')}."
+        yield _thrust(commands)
+        yield from _drive(judged)
+        yield _vibration(judged)
+        period = 1 / float(np.median([each.rate or 0 for each in judged]))
+        yield (
+            False,
+            f"Most events shorter than {duration(round(3 * max(period, WINDOW), 1))}: too few samples show them.",
+        )
+    if NO_LEAK_DETECTOR in notes:
+        yield False, "A leak: the vehicle's leak detection is off."
+    elif leaks := [each.name for each in used if each.role is Role.FLAG and "leak" in each.name.casefold()]:
+        yield True, f"A leak that a detector reports, even while disarmed ({listing(leaks, 3)})."
+    else:
+        yield False, "A leak: it has no leak flag."
+    if armed == 0:
+        yield False, "How the vehicle runs: it is never armed, and disarmed time is not judged."
+
+
+def _thrust(commands: Sequence[ChannelFacts]) -> tuple[bool, str]:
+    moving = [each for each in commands if each.low != each.high]
+    if not commands:
+        return False, "A fault as distinct from a manoeuvre: no channel is known as a command. Name any with --command."
+    if not moving:
+        return False, "Lost thrust: the commands never change in this log."
+    rate = max(each.rate or 0 for each in moving)
+    return True, f"Lost thrust or added drag, from the response to {count(len(moving), 'command')} at {rate:.3g} Hz."
+
+
+def _drive(judged: Sequence[ChannelFacts]) -> Iterator[tuple[bool, str]]:
+    currents = _named(judged, _CURRENT)
+    own = [each.name for each in _named(judged, _CURRENT | {"rpm"}) if not name_words(each.name) & _BATTERY]
+    if currents:
+        yield True, f"A fouled, jammed or dead motor, from the current ({listing((c.name for c in currents), 2)})."
+    else:
+        yield False, "An electrical fault or an overloaded motor: no current is measured."
+    if len(own) > 1:
+        yield True, f"Which motor is at fault, from its own current or speed ({listing(own, 2)})."
+    else:
+        yield False, "For certain which thruster is at fault: there is no current or RPM for each one."
+
+
+def _vibration(judged: Sequence[ChannelFacts]) -> tuple[bool, str]:
+    sensors = _named(judged, _SHAKING | _VIBRATION)
+    waves = [each for each in sensors + _named(judged, _CURRENT) if (each.rate or 0) >= _WAVEFORM_RATE * 0.98]
+    if waves:
+        fastest = max(waves, key=lambda each: each.rate or 0)
+        return True, f"Propeller or bearing damage, from the waveform of {fastest.name} at {fastest.rate:,.0f} Hz."
+    if sensors:
+        rate = max(each.rate or 0 for each in sensors)
+        return False, f"Slight propeller or bearing damage: at {rate:.3g} Hz, vibration shows only as a level."
+    return False, "Propeller or bearing damage, until it costs thrust: no vibration is measured."
+
+
+def _named(facts: Sequence[ChannelFacts], words: set[str]) -> list[ChannelFacts]:
+    return [each for each in facts if name_words(each.name) & words]

@@ -1,0 +1,217 @@
+"""ArduPilot's DataFlash logs (.BIN): records of fixed layouts, which the log itself declares."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from keelwatch.errors import ReadError
+from keelwatch.logs.options import ReadOptions
+from keelwatch.logs.recording import Channel, Recording
+from keelwatch.logs.vehicle import profiles
+from keelwatch.logs.vehicle.assembly import Selection, assemble, steps
+from keelwatch.logs.vehicle.binary import (
+    PADDING,
+    WINDOW,
+    Bytes,
+    Unpacker,
+    at_every_byte,
+    damage_notes,
+    disjoint,
+    groups,
+    instances,
+    load,
+    records,
+    text,
+)
+from keelwatch.logs.vehicle.clocks import strays
+from keelwatch.logs.vehicle.dataflash_formats import FMT, FMT_SIZE, HEADER, Format, Units, declared_formats
+from keelwatch.logs.vehicle.profiles import ARMED, LEAK, Profile
+from keelwatch.types import Floats, Ints
+from keelwatch.words import count, listing
+
+_MARKER = (0xA3, 0x95)
+_ABOUT_THE_LOG = ("FMT", "FMTU", "UNIT", "MULT", "PARM", "MSG", "FILE")
+_DISORDER = 5.0
+"""Seconds by which a record's stamp may be out of step with its place in the file."""
+_FIRMWARE = {"ArduSub": profiles.ARDUSUB, "ArduRover": profiles.ARDUROVER, "APM:Rover": profiles.ARDUROVER}
+_ARMING_EVENTS = {10: 1, 11: 0}
+_LEAK_SUBSYSTEM = 27
+_GPS_EPOCH = 315_964_800 - 18
+"""6 January 1980 in seconds since 1970, less the leap seconds that GPS time has gained."""
+
+
+@dataclass(frozen=True)
+class _Series:
+    """All the records of one type."""
+
+    kind: int
+    layout: Format
+    starts: Ints
+    time: Floats
+
+
+@dataclass(frozen=True)
+class _Log:
+    buffer: Bytes
+    series: dict[str, _Series]
+
+    def table(self, name: str, **columns: type) -> list[tuple[Any, ...]]:
+        """Each record's time and these columns. Empty unless the log has them all, of the given types."""
+        series = self.series.get(name)
+        if series is None or not set(columns) <= set(series.layout.columns):
+            return []
+        rows = series.layout.rows(self.buffer, series.starts)
+        if not all(np.issubdtype(rows[column].dtype, kind) for column, kind in columns.items()):
+            return []
+        return list(zip(series.time.tolist(), *(rows[column].tolist() for column in columns), strict=True))
+
+
+def read(path: Path, options: ReadOptions) -> Recording:
+    """Read a DataFlash log."""
+    notes: list[str] = []
+    log = _parse(path, notes)
+    selection = Selection(path.name, options.channels)
+    channels = dict(_channels(log, selection))
+    parameters = {text(name): value for _, name, value in log.table("PARM", Name=np.bytes_, Value=np.number)}
+    messages = [(time, text(words)) for time, words in log.table("MSG", Message=np.bytes_)]
+    profile = _profile(messages, parameters)
+    began = min((float(series.time[0]) for series in log.series.values()), default=0.0)
+    states = {ARMED: _armed(log, began, parameters), LEAK: _leak(log, began, messages, profile)}
+    for name in selection.choose(list(states)) if log.series else ():
+        if state := states[name]:
+            channels[name] = state
+    return assemble(
+        path,
+        channels,
+        selection,
+        notes + profiles.remarks(profile, channels, parameters),
+        hints=profiles.hints(profile, channels, parameters),
+        epoch=_epoch(log),
+        origin=began,
+    )
+
+
+def _parse(path: Path, notes: list[str]) -> _Log:
+    buffer = load(path)
+    starts = _markers(buffer)
+    kinds = buffer[2:][starts]
+    formats = declared_formats(dict.fromkeys(map(bytes, records(buffer, starts[kinds == FMT], FMT_SIZE))))
+    sizes, timed = np.zeros(256, dtype=np.uint8), np.zeros(256, dtype=bool)
+    for kind, layout in formats.items():
+        sizes[kind], timed[kind] = layout.size, layout.timed
+    sizes[FMT] = FMT_SIZE
+    if not timed.any():
+        raise ReadError(
+            f"{path.name} declares no DataFlash records with a TimeUS field. "
+            "Check that it is an ArduPilot .BIN log from 2015 or later, and that its start is not missing."
+        )
+    starts = _whole(buffer, starts, starts + sizes.take(kinds))
+    kinds = buffer[2:][starts]
+    cause = "damage, or records of a type that the log does not declare"
+    notes += damage_notes(starts, starts + sizes.take(kinds), len(buffer) - PADDING, cause)
+    is_timed = timed.take(kinds)
+    untimed = {formats[kind].name for kind in np.unique(kinds[~is_timed]).tolist() if kind in formats}
+    if untimed := untimed - set(_ABOUT_THE_LOG):
+        notes.append(f"Left out records that have no time: {listing(sorted(untimed))}.")
+    starts, time = _clock(buffer, starts[is_timed], notes)
+    series = (_Series(kind, formats[kind], starts[rows], time[rows]) for kind, rows in groups(buffer[2:][starts]))
+    return _Log(buffer, {each.layout.name: each for each in series})
+
+
+def _markers(buffer: Bytes) -> Ints:
+    found = []
+    for first in range(0, len(buffer), WINDOW):
+        at = np.flatnonzero(buffer[first : first + WINDOW] == _MARKER[0]) + first
+        found.append(at[buffer[1:].take(at) == _MARKER[1]])
+    return np.concatenate(found)
+
+
+def _whole(buffer: Bytes, starts: Ints, ends: Ints) -> Ints:
+    """The markers that start a whole record. With no checksum, the evidence is another marker right after it."""
+    size = len(buffer) - PADDING
+    whole = np.append(ends[:-1] == starts[1:], False)
+    doubtful = np.flatnonzero(~whole)
+    after = ends[doubtful]
+    followed = (buffer[after] == _MARKER[0]) & ((buffer[after + 1] == _MARKER[1]) | (after + 1 == size))
+    whole[doubtful] = (after > starts[doubtful]) & (followed | (after == size))
+    # Space that was set aside and never written holds one byte throughout. A record that ends in it may be cut.
+    if len(rest := buffer[ends[-1] : size]) and ends[-1] > starts[-1]:
+        whole[-1] |= rest.min() == rest.max() != buffer[ends[-1] - 1]
+    starts, ends = starts[whole], ends[whole]
+    return np.extract(disjoint(starts, ends), starts)
+
+
+def _clock(buffer: Bytes, starts: Ints, notes: list[str]) -> tuple[Ints, Floats]:
+    """The records whose stamps can be believed, and their times in seconds."""
+    time = at_every_byte(buffer[HEADER:], "<u8")[starts] / 1e6
+    if len(wrong := strays(time, _DISORDER)):
+        starts, time = np.delete(starts, wrong), np.delete(time, wrong)
+        notes.append(f"Left out {count(len(wrong), 'record')} with a damaged time stamp.")
+    step = np.diff(time)
+    if len(restarts := np.flatnonzero(step < -2 * _DISORDER)):
+        time[1:] -= np.cumsum(np.where(step < -2 * _DISORDER, step, 0.0))
+        notes.append(
+            f"The clock starts again {count(len(restarts), 'time')}, as in logs that were joined. "
+            "The parts follow one another, with no gap."
+        )
+    return starts, time
+
+
+def _channels(log: _Log, selection: Selection) -> Iterator[tuple[str, Channel]]:
+    units = Units(
+        {chr(key % 256): text(label) for _, key, label in log.table("UNIT", Id=np.integer, Label=np.bytes_)},
+        {chr(key % 256): factor for _, key, factor in log.table("MULT", Id=np.integer, Mult=np.number)},
+        {
+            kind: (text(labels), text(factors))
+            for _, kind, labels, factors in log.table("FMTU", FmtType=np.integer, UnitIds=np.bytes_, MultIds=np.bytes_)
+        },
+    )
+    for name, series in log.series.items():
+        if name in _ABOUT_THE_LOG or not selection.may_want(name):
+            continue
+        parts: dict[str, Any] = {"": slice(None)}
+        if column := units.instance(series.kind, series.layout):
+            dtype, offset = series.layout.place(column)
+            parts = instances(at_every_byte(log.buffer[offset:], dtype)[series.starts])
+        fields = units.fields(series.kind, series.layout)
+        for instance, rows in parts.items():
+            starts, time = series.starts[rows], series.time[rows]
+            named = {f"{name}{instance}.{field.name}": field for field in fields}
+            chosen = [replace(named[each], name=each) for each in selection.choose(list(named), len(starts))]
+            yield from Unpacker(chosen).channels(log.buffer, starts, time).items()
+
+
+def _profile(messages: list[tuple[float, str]], parameters: dict[str, float]) -> Profile:
+    for _, words in messages:
+        if profile := _FIRMWARE.get(words.partition(" ")[0]):
+            return profile
+    return profiles.ARDUSUB if "FS_LEAK_ENABLE" in parameters else profiles.OTHER
+
+
+def _armed(log: _Log, began: float, parameters: dict[str, float]) -> Channel:
+    events = [(time, _ARMING_EVENTS[key]) for time, key in log.table("EV", Id=np.integer) if key in _ARMING_EVENTS]
+    events = sorted(events + [(time, state > 0) for time, state in log.table("ARM", ArmState=np.integer)])
+    # Unless told otherwise, ArduPilot starts a log when it is armed.
+    at_first = not events[0][1] if events else not parameters.get("LOG_DISARMED")
+    return steps([(began, at_first), *events])
+
+
+def _leak(log: _Log, began: float, messages: list[tuple[float, str]], profile: Profile) -> Channel | None:
+    errors = log.table("ERR", Subsys=np.integer, ECode=np.integer)
+    reports = [time for time, subsystem, code in errors if subsystem == _LEAK_SUBSYSTEM and code]
+    reports += [time for time, words in messages if profiles.tells_of_leak(words)]
+    if reports:
+        return steps([(began, False), (min(reports), True)])
+    return steps([(began, False)]) if profile is profiles.ARDUSUB else None
+
+
+def _epoch(log: _Log) -> float | None:
+    """When the autopilot booted, from the last GPS fix."""
+    fixes = log.table("GPS", Status=np.integer, GWk=np.integer, GMS=np.integer)
+    boots = (
+        _GPS_EPOCH + week * 604_800 + ms / 1e3 - time for time, status, week, ms in fixes[::-1] if status > 2 and week
+    )
+    return next(boots, None)

@@ -1,0 +1,89 @@
+"""The records of a ROS 1 bag, front to back. Its index, which rosbags needs, is the first thing a power cut loses."""
+
+import re
+import struct
+from mmap import ACCESS_READ, mmap
+from pathlib import Path
+
+from keelwatch.errors import ReadError
+from keelwatch.logs.vehicle.binary import text
+from keelwatch.logs.vehicle.ros_inflate import inflate
+from keelwatch.logs.vehicle.ros_topics import Losses, Topics
+
+_MESSAGE, _BAG_HEADER, _CHUNK, _CONNECTION = b"\x02", b"\x03", b"\x05", b"\x07"
+_FIRST_RECORD = 13
+_LONGEST_HEADER = 4096
+_OPERATION = re.compile(rb"\x04\0\0\0op=[\x02\x05\x07]")
+_length = struct.Struct("<I").unpack_from
+
+
+def read_bag(path: Path, topics: Topics) -> list[str]:
+    """Add a bag's messages to `topics`, and say what was lost."""
+    losses = Losses()
+    with path.open("rb") as file, mmap(file.fileno(), 0, access=ACCESS_READ) as data:
+        _walk(data, _FIRST_RECORD, path.name, topics, losses)
+    return losses.notes()
+
+
+def _walk(data: bytes | mmap, at: int, log: str, topics: Topics, losses: Losses) -> None:
+    size = len(data)
+    while at < size:
+        header, start, end = _record(data, at)
+        operation = header.get(b"op")
+        if operation == _CHUNK and header.get(b"compression") == b"none":
+            end = start  # its records follow in the open, even if its length was never filled in
+        elif operation == _CHUNK and isinstance(data, mmap):
+            end = size if end == start else min(end, size)
+            chunk = inflate(data[start:end], text(header.get(b"compression", b"")), log)
+            losses.skipped += 0 if chunk else end - at
+            _walk(chunk, 0, log, topics, losses)
+        elif not operation or end > size or not _take(header, data, start, end, topics):
+            end = _next_record(data, at + 1)
+            losses.skipped += end - at
+        elif operation == _BAG_HEADER:
+            if header.get(b"encryptor"):
+                raise ReadError(f"{log} is encrypted. Run `rosbag decrypt` on it first.")
+            losses.unfinished = not 0 < int.from_bytes(header.get(b"index_pos", b""), "little") <= size
+        at = end
+
+
+def _take(header: dict[bytes, bytes], data: bytes | mmap, start: int, end: int, topics: Topics) -> bool:
+    """Pass on a message or a connection. False if the record makes no sense."""
+    if header[b"op"] == _MESSAGE:
+        if len(header.get(b"time", b"")) != 8 or b"conn" not in header:
+            return False
+        seconds, nanoseconds = struct.unpack("<II", header[b"time"])
+        topics.add(header[b"conn"], seconds + nanoseconds / 1e9, data[start:end])
+    elif header[b"op"] == _CONNECTION:
+        details = _fields(data[start:end])
+        if not (b"type" in details and b"message_definition" in details and b"topic" in header and b"conn" in header):
+            return False
+        kind, definition = text(details[b"type"]), text(details[b"message_definition"])
+        topics.define(header[b"conn"], text(header[b"topic"]), kind, definition, "ros1")
+    return header[b"op"] in b"\x02\x03\x04\x06\x07"
+
+
+def _record(data: bytes | mmap, at: int) -> tuple[dict[bytes, bytes], int, int]:
+    """A record's header, and where its data starts and ends. The header is empty if none is here."""
+    if at + 8 > len(data) or (length := _length(data, at)[0]) > min(_LONGEST_HEADER, len(data) - at - 8):
+        return {}, at, at
+    start = at + length + 8
+    return _fields(data[at + 4 : start - 4]), start, start + _length(data, start - 4)[0]
+
+
+def _fields(raw: bytes) -> dict[bytes, bytes]:
+    fields, at = {}, 0
+    while at + 4 <= len(raw):
+        start = at + 4
+        at = start + _length(raw, at)[0]
+        name, _, fields[name] = raw[start:at].partition(b"=")
+    return fields if at == len(raw) else {}
+
+
+def _next_record(data: bytes | mmap, after: int) -> int:
+    """Where records go on after damage. Writers differ in which fields come before `op`."""
+    for found in _OPERATION.finditer(data, after):
+        for at in range(found.start() - 4, max(found.start() - 40, after - 1), -1):
+            if _record(data, at)[0].get(b"op") == found[0][-1:]:
+                return at
+    return len(data)

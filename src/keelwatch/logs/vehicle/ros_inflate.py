@@ -1,0 +1,39 @@
+"""Decompressing a bag's chunks, within the limit, and as far as a cut one goes."""
+
+import bz2
+from io import BytesIO
+from typing import IO
+
+from keelwatch.errors import LimitError
+from keelwatch.extras import require
+from keelwatch.limits import MAX_DECOMPRESSED_BYTES
+
+_MODULES = {"lz4": "lz4.frame", "zstd": "zstandard"}
+_PIECE = 2**16
+
+
+def inflate_to(target: IO[bytes], source: IO[bytes], compression: str, log: str) -> bool:
+    """Copy `source` out, decompressed. False if it is damaged, and not merely cut: the copy may then be wrong."""
+    if compression != "bz2" and compression not in _MODULES:
+        return False
+    library = bz2 if compression == "bz2" else require(_MODULES[compression], extra="ros", purpose="Reading ROS bags")
+    with library.open(source, "rb") as stream:
+        while target.tell() <= MAX_DECOMPRESSED_BYTES:
+            try:
+                piece = stream.read1(_PIECE)
+            except EOFError:
+                return True
+            except Exception:  # each library has its own
+                return False
+            if not target.write(piece):
+                return True
+    raise LimitError(
+        f"{log} inflates to more than the limit of {MAX_DECOMPRESSED_BYTES / 2**30:g} GiB. "
+        "Decompress it first, or split it."
+    )
+
+
+def inflate(data: bytes, compression: str, log: str) -> bytes:
+    """A chunk's contents, or nothing if it is damaged."""
+    target = BytesIO()
+    return target.getvalue() if inflate_to(target, BytesIO(data), compression, log) else b""

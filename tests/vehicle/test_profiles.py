@@ -1,0 +1,102 @@
+"""`fit`, `check` and `inspect` on vehicle logs, with no options."""
+
+import json
+
+import pytest
+from vehicle_logs import DataFlash, attitude, heartbeat, mavlink, packet, save_tlog, simulated_rov
+
+import keelwatch
+from keelwatch.inspection import inspect
+
+ARMED_AT = 10
+
+
+def dataflash_dive(path, seed, leak_at=None, weak_from=None, firmware="ArduSub V4.5.0", parameters=()):
+    log = DataFlash(firmware)
+    log.declare("RCOU", "QHHH", "TimeUS,C1,C2,C3")
+    log.declare("IMU", "QBf", "TimeUS,I,GyrZ")
+    log.declare("BAT", "QBff", "TimeUS,Inst,Curr,CurrTot")
+    for name, value in {
+        "SERVO1_FUNCTION": 33,
+        "SERVO2_FUNCTION": 34,
+        "SERVO3_FUNCTION": 59,
+        **dict(parameters),
+    }.items():
+        log.add("PARM", 0, name.encode(), value)
+    for time, pulses, turn, current in zip(*simulated_rov(seed, weak_from), strict=True):
+        log.add("RCOU", time, *pulses, 1100 + seed)
+        log.add("IMU", time, 0, turn if time >= ARMED_AT - 1 else seed)  # it is carried about on deck
+        log.add("BAT", time, 0, current, time)
+        if time == ARMED_AT:
+            log.add("EV", time, 10)
+        if time == leak_at:
+            log.add("ERR", time, 27, 1)
+    return log.save(path.with_suffix(".BIN"))
+
+
+def tlog_dive(path, seed, leak_at=None, weak_from=None):
+    packets = []
+    for time, pulses, turn, current in zip(*simulated_rov(seed, weak_from), strict=True):
+        messages = [
+            attitude(time, 0, turn if time >= ARMED_AT - 1 else seed),
+            mavlink.MAVLink_servo_output_raw_message(0, 0, *pulses, *[0] * 6),
+            mavlink.MAVLink_sys_status_message(0, 0, 0, seed, 65535, round(current * 100), -1, *[0] * 6),
+        ]
+        messages += [heartbeat(time >= ARMED_AT)] * int(time % 1 == 0)
+        messages += [mavlink.MAVLink_statustext_message(2, b"Leak Detected")] * int(time == leak_at)
+        packets += [(time, packet(message)) for message in messages]
+    return save_tlog(path.with_suffix(".tlog"), packets)
+
+
+@pytest.mark.parametrize(
+    ("dive", "command", "current"),
+    [
+        (dataflash_dive, "RCOU.C1", "BAT[0].Curr"),
+        (tlog_dive, "SERVO_OUTPUT_RAW.servo1_raw", "SYS_STATUS.current_battery"),
+    ],
+)
+def test_fit_and_check_need_no_options(tmp_path, dive, command, current):
+    model = keelwatch.fit([dive(tmp_path / f"healthy{seed}", seed) for seed in range(6)])
+    roles = model.summary.roles
+    assert (roles[command], roles[current], roles["armed"], roles["leak"]) == ("command", "response", "armed", "flag")
+    assert list(roles.values()).count("command") == 2
+    assert model.check(dive(tmp_path / "next", 50)).verdict == "healthy"
+    weak = model.check(dive(tmp_path / "weak", 50, weak_from=60))
+    assert weak.verdict == "fault" and weak.events[0].start >= 60
+    (leak,) = model.check(dive(tmp_path / "leak", 50, leak_at=5)).events
+    assert (leak.channels[0], leak.advice) == ("leak", "return") and leak.start == pytest.approx(5, abs=0.5)
+
+
+def test_a_boats_commands_follow_its_parameters(tmp_path):
+    functions = {"SERVO1_FUNCTION": 74, "SERVO2_FUNCTION": 0, "SERVO3_FUNCTION": 73}
+    log = keelwatch.read(dataflash_dive(tmp_path / "a", 0, firmware="ArduRover V4.5.7", parameters=functions))
+    assert [log.hints[f"RCOU.C{output}"] for output in (1, 2, 3)] == ["command", "ignored", "command"]
+    assert "leak" not in log.channels
+
+
+def test_inspect_does_not_promise_a_leak_warning_that_is_switched_off(tmp_path):
+    on, off = (
+        inspect(keelwatch.read(dataflash_dive(tmp_path / "a", 0, parameters={"FS_LEAK_ENABLE": n}))) for n in (1, 0)
+    )
+    assert any("leak" in line for line in on.can_reveal) and not any("leak" in line for line in off.can_reveal)
+    assert "A leak: the vehicle's leak detection is off." in off.cannot_reveal
+
+
+def test_inspect_reports_rates_roles_and_gaps_and_goes_on_after_a_bad_log(tmp_path, cli):
+    times = [row / 10 for row in range(300) if not 100 < row < 200]
+    packets = [(time, packet(m)) for time in times for m in (heartbeat(time >= 25), attitude(time, time % 0.7))]
+    (bad := tmp_path / "bad.tlog").touch()
+    done = cli("inspect", bad, save_tlog(tmp_path / "a.tlog", packets), "--json")
+    found = json.loads(done.stdout)
+    roll = next(each for each in found["channels"] if each["name"] == "ATTITUDE.roll")
+    assert (roll["role"], roll["unit"], roll["gaps"], round(roll["rate"])) == ("response", "rad", 1, 10)
+    assert found["gaps"] == [pytest.approx([10, 20])] and found["armed"] == pytest.approx(4.9)
+    assert done.returncode == 2 and "bad.tlog" in done.stderr
+
+
+def test_inspect_fits_hundreds_of_channels_on_a_page(data, cli):
+    path = data / "formats/tlog/ardusub_small.tlog"
+    brief, whole = cli("inspect", path).stdout, cli("inspect", path, "--all").stdout
+    assert len(brief.splitlines()) < 60 and "SERVO_OUTPUT_RAW.servo8_raw" in brief
+    assert "no current or RPM for each one" in brief
+    assert "MEMINFO.freemem" in whole and "MEMINFO.freemem" not in brief
