@@ -37,25 +37,15 @@ def command(
 ) -> None:
     """Learn from healthy logs, one per mission, and write a model."""
     from keelwatch.cli.examples import gather_examples
-    from keelwatch.examples import read_missions
     from keelwatch.files import protect_inputs
     from keelwatch.fitting import fit
-    from keelwatch.logs.options import ReadOptions
 
     given = gather_examples(healthy, fault, labels)
     protect_inputs(output, given.paths)
     with progress() as update:
-        read = read_missions(
-            given.healthy,
-            given.examples,
-            ReadOptions(rate=rate, time=time, time_unit=time_unit, channels=channels),
-            update,
-        )
-        for text in read.notes:
-            note(f"note: {text}")
         model = fit(
-            [span.cut() for span in read.healthy],
-            faults=read.examples,
+            given.healthy,
+            faults=given.examples,
             method=method,
             commands=commands,
             ignore=ignore or (),

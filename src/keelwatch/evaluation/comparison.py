@@ -27,7 +27,7 @@ class Performance:
     def statement(self) -> str:
         """The counts that matter most, in a sentence that follows the method's name."""
         healthy, *faults = self.detection.confusion.counts
-        text = f"raised a false alarm on {healthy[1]:,} of {count(sum(healthy), 'healthy log')}"
+        text = f"raised a false alarm on {healthy[1]:,} of {_healthy([outcome.trial for outcome in self.outcomes])}"
         if faults:
             text += f" and found {sum(row[1] for row in faults):,} of {count(sum(map(sum, faults)), 'fault')}"
         if self.diagnosis:
@@ -78,12 +78,12 @@ class Evaluation:
     @property
     def scope(self) -> str:
         """What was tested, in words."""
-        healthy, faults = self.counts[HEALTHY], len(self.counts) - 1
+        faults = len(self.counts) - 1
         logs = {trial.span.log for trial in self.trials}
-        examples = f"{count(len(self.trials) - healthy, 'example')} of {count(faults, 'fault')}"
+        examples = f"{count(len(self.trials) - self.counts[HEALTHY], 'example')} of {count(faults, 'fault')}"
         return (
-            f"{count(len(logs), 'log')} ({duration(sum(log.duration for log in logs))}) in {self.folds} folds: "
-            f"{healthy:,} healthy, and {examples if faults else 'no faults'}"
+            f"{count(len(logs), 'log')} ({duration(sum(log.duration for log in logs))}) in {self.folds} folds, with "
+            f"{_healthy(self.trials)} and {examples if faults else 'no faults'}"
         )
 
     def to_dict(self) -> dict[str, Any]:
@@ -108,3 +108,8 @@ class Evaluation:
 
     def __repr__(self) -> str:
         return f"<Evaluation of {', '.join(self.everyone)} on {self.scope}>"
+
+
+def _healthy(trials: list[Trial]) -> str:
+    whole = [trial.span.whole for trial in trials if trial.truth == HEALTHY]
+    return count(len(whole), "healthy log" if all(whole) else "healthy span")

@@ -27,11 +27,12 @@ Scoring: TypeAlias = Callable[[Floats], Floats]
 """From standardised features to scores. Each rises from about 0 as the calibration expects, in the library's order."""
 
 _SMOOTHING_ROWS = 8
-_HOP = 4
-"""Smoothed features change slowly, so one row in this many is scored, and stands for the next ones."""
+"""Or a tenth of a mission, if that is less."""
 _MOST_ROWS = 3000
 """Learned from, evenly spread: the cost of LOF and of the SVM grows with its square."""
 _INNER_FOLDS = 4
+_CONSTANT = 0.01
+"""The scale of a feature that never changed, so that a flag which rises stands far out."""
 
 
 def _forest(rows: Floats, seed: int) -> Scoring:
@@ -57,33 +58,35 @@ PEERS = {"isolation forest": _forest, "LOF": _lof, "one-class SVM": _svm}
 def run_peer(name: str, data: Prepared, logs: Sequence[Recording], budget: Budget, seed: int) -> list[Pass]:
     """Fit a peer on the healthy missions, set its threshold from held-out ones, and pass it over `logs`."""
     layout = data.layout
-    features = [_features(mission, layout) for mission in data.healthy]
+    smoothing = int(np.clip(np.median([len(mission) for mission in data.healthy]) / 10, 1, _SMOOTHING_ROWS))
+    hop = (smoothing + 1) // 2
+    features = [_features(mission, layout, smoothing) for mission in data.healthy]
     held_out = [np.full(len(rows), np.nan) for rows in features]
     for blocks in Training(layout, data.healthy).folds(_INNER_FOLDS):
         kept = [np.ones(len(rows), dtype=bool) for rows in features]
         for block in blocks:
             kept[block.mission][block.rows] = False
-        peer = _Peer(name, [rows[keep] for rows, keep in zip(features, kept, strict=True)], seed)
+        peer = _Peer(name, [rows[keep] for rows, keep in zip(features, kept, strict=True)], hop, seed)
         for block, scores in zip(blocks, peer.scores([features[b.mission][b.rows] for b in blocks]), strict=True):
             held_out[block.mission][block.rows] = scores
-    peer = _Peer(name, features, seed)
+    peer = _Peer(name, features, hop, seed)
     fitted = Fitted(cast(Detector, peer), held_out)  # calibration reads the held-out scores alone
     threshold = calibrate({name: fitted}, data.names, layout.step, budget).thresholds[name]
     missions = [align(log, layout) for log in logs]
-    scored = peer.scores([_features(mission, layout) for mission in missions])
+    scored = peer.scores([_features(mission, layout, smoothing) for mission in missions])
     return [_pass(mission.time, scores / threshold, layout) for mission, scores in zip(missions, scored, strict=True)]
 
 
 class _Peer:
-    """A fitted peer, with the scaling of its features."""
+    """A fitted peer. Smoothed features change slowly, so it scores one row in `hop`, which stands for the next."""
 
-    def __init__(self, name: str, missions: Sequence[Floats], seed: int) -> None:
-        rows = np.concatenate([mission[::_HOP] for mission in missions])
+    def __init__(self, name: str, missions: Sequence[Floats], hop: int, seed: int) -> None:
+        self._hop = hop
+        rows = np.concatenate([mission[::hop] for mission in missions])
         rows = rows[~np.isnan(rows).all(axis=1)]
-        # Thinning first would leave a channel's rare values out of its scale.
         known = np.ma.masked_invalid(rows)
         self._mean, deviation = known.mean(axis=0).filled(np.nan), known.std(axis=0).filled(0)
-        self._deviation = np.where(deviation > 1e-9 * np.abs(self._mean), deviation, 1.0)
+        self._deviation = np.where(deviation > 1e-9 * np.abs(self._mean), deviation, _CONSTANT)
         # LOF divides by the distance between neighbours, which repeated rows make 0.
         rows = np.unique(self._standard(rows[:: len(rows) // _MOST_ROWS + 1]).round(6), axis=0)
         if len(rows) < 2:
@@ -92,20 +95,20 @@ class _Peer:
 
     def scores(self, missions: Sequence[Floats]) -> list[Floats]:
         """A score for every row of each mission; NaN where it has no features."""
-        hops = [mission[::_HOP] for mission in missions]
+        hops = [mission[:: self._hop] for mission in missions]
         rows = np.concatenate(hops)
         scores, judged = np.full(len(rows), np.nan), ~np.isnan(rows).all(axis=1)
         if judged.any():
             scores[judged] = self._scoring(self._standard(rows[judged]))
         parts = np.split(scores, np.cumsum([len(hop) for hop in hops])[:-1])
-        return [np.repeat(part, _HOP)[: len(mission)] for part, mission in zip(parts, missions, strict=True)]
+        return [np.repeat(part, self._hop)[: len(mission)] for part, mission in zip(parts, missions, strict=True)]
 
     def _standard(self, rows: Floats) -> Floats:
         standard: Floats = np.nan_to_num((rows - self._mean) / self._deviation).clip(-1e6, 1e6)
         return standard
 
 
-def _features(frames: Frames, layout: Layout) -> Floats:
+def _features(frames: Frames, layout: Layout, smoothing: int) -> Floats:
     """Each channel's recent level and roughness, and fast channels' band levels. A row is NaN if it cannot be judged.
 
     As in Keelwatch's own methods, angles and slow wanderers count by their change.
@@ -121,7 +124,7 @@ def _features(frames: Frames, layout: Layout) -> Floats:
     raw = np.hstack([levels, np.abs(change[:, judged]), *map(band_levels, frames.waves.values())])
     # Smoothing the values and their presence alike averages over the samples that there are.
     present = ~np.isnan(raw)
-    total, weight = (Smoother(_SMOOTHING_ROWS)(part) for part in (np.where(present, raw, 0.0), present.astype(float)))
+    total, weight = (Smoother(smoothing)(part) for part in (np.where(present, raw, 0.0), present.astype(float)))
     features: Floats = total / np.where(weight > 0.5, weight, np.nan)
     features[np.isnan(features[:, judged]).mean(axis=1) > 0.5] = np.nan
     return features

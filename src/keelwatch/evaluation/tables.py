@@ -52,7 +52,7 @@ class Table:
 
 
 def _amount(value: float) -> str:
-    return f"{value:,.0f}" if value >= 9.95 or not value else f"{value:.1f}" if value >= 0.995 else f"{value:.2g}"
+    return f"{value:,.0f}" if value >= 10 else f"{value:.2g}" if value >= 0.1 else f"{round(value, 3):.1g}"
 
 
 _CALLED_HEALTHY = Measure("called_healthy", "Faults called healthy")
