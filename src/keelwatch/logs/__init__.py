@@ -7,17 +7,33 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeAlias
 
-import polars as pl
-
-from keelwatch.errors import ReadError
+from keelwatch.errors import LimitError, ReadError, UsageError
+from keelwatch.logs.folders import find_logs, is_bag
+from keelwatch.logs.mission import join
 from keelwatch.logs.options import ReadOptions
 from keelwatch.logs.recording import Recording
-from keelwatch.logs.table import from_table
+from keelwatch.logs.table.frames import as_table
+
+__all__ = ["Source", "find_logs", "read", "read_with"]
 
 Source: TypeAlias = Any
 """A path, a list of paths of one mission, a `Recording`, or a pandas or Polars frame."""
 
-_VEHICLE = {".bin": "dataflash", ".tlog": "tlog", ".ulg": "ulog", ".bag": "ros", ".db3": "ros", ".mcap": "ros"}
+_READERS = {
+    "vehicle.dataflash": (".bin",),
+    "vehicle.tlog": (".tlog",),
+    "vehicle.ulog": (".ulg", ".ulog"),
+    "vehicle.ros": (".bag", ".db3", ".mcap"),
+    "table.parquet": (".parquet", ".pq"),
+    "table.excel": (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"),
+    "table.jsonl": (".jsonl", ".ndjson", ".json"),
+    "lab.lvm": (".lvm",),
+    "lab.mat": (".mat",),
+    "lab.tdms": (".tdms",),
+    "lab.wav": (".wav",),
+}
+"""Each module's `read(path, options)` opens these files. Any other file is taken for delimited text."""
+_READS_GZIP = ("table.delimited", "table.jsonl", "lab.lvm")
 
 
 def read(
@@ -27,46 +43,70 @@ def read(
     time: str | None = None,
     time_unit: str | None = None,
     channels: Sequence[str] | None = None,
+    decimal: str | None = None,
 ) -> Recording:
-    """Read one mission's log."""
-    globs = None if channels is None else list(channels)
-    return read_with(source, ReadOptions(rate=rate, time=time, time_unit=time_unit, channels=globs))
+    """Read one mission's log. Options are needed only where the file cannot say.
+
+    Args:
+        source: A path, a pandas or Polars frame, or a list or folder of the files of one mission.
+        rate: Rows a second, for a table with no clock or one that should be overruled.
+        time: The column that holds the time.
+        time_unit: "s", "ms", "us", "ns", "min", "h", "days", "hhmmss", or a format such as "%d/%m/%Y %H:%M:%S".
+        channels: Names or globs of the channels to read.
+        decimal: "." or ",", where 1,234 could be read either way.
+
+    >>> import polars as pl
+    >>> log = read(pl.DataFrame({"time_ms": [500, 600], "depth [m]": [1.5, 1.6]}))
+    >>> log.channels["depth"]
+    Channel(time=array([0. , 0.1]), values=array([1.5, 1.6]), unit='m')
+    """
+    globs = None if channels is None else [channels] if isinstance(channels, str) else list(channels)
+    return read_with(source, ReadOptions(rate=rate, time=time, time_unit=time_unit, channels=globs, decimal=decimal))
 
 
 def read_with(source: Source, options: ReadOptions) -> Recording:
     """`read`, with the options in one value."""
     if isinstance(source, Recording):
         return source
-    if not isinstance(source, str | os.PathLike):
-        table = source if isinstance(source, pl.DataFrame) else pl.from_pandas(source)
-        return from_table(table, "the frame", options)
-    path = Path(source)
-    if reader := "ros" if _is_bag(path) else _VEHICLE.get(path.suffix.lower()):
-        log: Recording = import_module(f"keelwatch.logs.vehicle.{reader}").read(path, options)
-        return replace(log, name=path.name, paths=log.paths or (path,))
+    if isinstance(source, str | os.PathLike):
+        return _read_path(Path(source), options)
+    if isinstance(source, list | tuple):
+        return _read_parts(source, options)
+    return as_table(source).recording(options)
+
+
+def _read_parts(sources: Sequence[Source], options: ReadOptions) -> Recording:
+    if not sources:
+        raise UsageError("The list of a mission's files is empty. Give at least one.")
+    if len(sources) == 1:
+        return read_with(sources[0], options)
+    # A glob may match nothing in one of the files, or a name that only exists once they are joined.
+    parts = [read_with(source, replace(options, channels=None)) for source in sources]
+    labels = [part.paths[0].stem.removesuffix(".csv") if part.paths else f"part{i}" for i, part in enumerate(parts, 1)]
+    return join(list(zip(labels, parts, strict=True)), f"{parts[0].name} and {len(parts) - 1} more", options.channels)
+
+
+def _read_path(path: Path, options: ReadOptions) -> Recording:
     try:
-        if path.suffix == ".parquet":
-            table = pl.read_parquet(path, glob=False)
-        else:
-            with path.open("rb") as file:
-                separator = max(",;\t", key=file.readline().decode().count)
-            table = pl.read_csv(path, separator=separator, glob=False, infer_schema_length=10_000)
-    except (OSError, UnicodeError, pl.exceptions.PolarsError) as error:
-        raise ReadError(f"Cannot read {path}: {error}. Check that it is a CSV or Parquet log.") from error
-    return replace(from_table(table, path.name, options), paths=(path,))
+        if path.is_dir() and not is_bag(path):
+            return replace(_read_parts(find_logs([path]), options), name=path.resolve().name)
+        if path.is_file() and not path.stat().st_size:
+            raise ReadError(f"{path} is empty. Check that the log was saved whole.")
+        path.stat()
+        log: Recording = import_module(f"{__name__}.{_reader(path)}").read(path, options)
+    except OSError as error:
+        raise ReadError(f"Cannot read {path}: {error.strerror or error}. Check the path and the file.") from error
+    except MemoryError:
+        raise LimitError(f"{path} does not fit in memory. Split it, or read less of it with --channels.") from None
+    return replace(log, name=path.name, paths=log.paths or (path,))
 
 
-def find_logs(paths: Sequence[str | os.PathLike[str]]) -> list[Path]:
-    """One path per mission: folders are replaced by the logs in them."""
-    found: list[Path] = []
-    for path in map(Path, paths):
-        if path.is_dir() and not _is_bag(path):
-            known = (".csv", ".parquet", *_VEHICLE)
-            found += find_logs(sorted(p for p in path.iterdir() if p.is_dir() or p.suffix.lower() in known))
-        else:
-            found.append(path)
-    return found
-
-
-def _is_bag(path: Path) -> bool:
-    return (path / "metadata.yaml").is_file()
+def _reader(path: Path) -> str:
+    if path.is_dir():
+        return "vehicle.ros"
+    name = path.name.lower()
+    plain = name.removesuffix(".gz")
+    reader = next((reader for reader, endings in _READERS.items() if plain.endswith(endings)), "table.delimited")
+    if plain != name and reader not in _READS_GZIP:
+        raise ReadError(f"{path} is compressed, and only text logs are read that way. Unpack it with gunzip.")
+    return reader

@@ -1,11 +1,14 @@
 """What a user says about a file when the file cannot."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 from keelwatch.errors import UsageError
+from keelwatch.logs.recording import Recording
 
-SECONDS_PER = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
+TICKS_PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9, "min": 1 / 60, "h": 1 / 3600, "days": 1 / 86400}
+TIME_OF_DAY = "hhmmss"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,9 +19,21 @@ class ReadOptions:
     time: str | None = None
     time_unit: str | None = None
     channels: list[str] | None = None
+    decimal: str | None = None
+    clocks: dict[str, str] | None = None
+    """Set once a model remembers the options: the `Recording.clocks` of its training logs."""
 
     def __post_init__(self) -> None:
         if self.rate is not None and not (math.isfinite(self.rate) and self.rate > 0):
             raise UsageError(f"The rate must be a positive number of samples a second, not {self.rate}.")
-        if self.time_unit is not None and self.time_unit not in SECONDS_PER:
-            raise UsageError(f"The time unit must be one of {', '.join(SECONDS_PER)}, not {self.time_unit!r}.")
+        if self.time_unit not in (None, TIME_OF_DAY, *TICKS_PER_SECOND) and "%" not in str(self.time_unit):
+            raise UsageError(
+                f"The time unit must be one of {', '.join(TICKS_PER_SECOND)} and {TIME_OF_DAY}, "
+                f"or a format such as '%d/%m/%Y %H:%M:%S', not {self.time_unit!r}."
+            )
+        if self.decimal not in (None, ".", ","):
+            raise UsageError(f"The decimal mark must be '.' or ',', not {self.decimal!r}.")
+
+    def remembered(self, logs: Iterable[Recording]) -> "ReadOptions":
+        """The options for logs that come after `logs`. They give way where a log has a clock of another name."""
+        return replace(self, clocks={column: unit for log in logs for column, unit in log.clocks.items()})

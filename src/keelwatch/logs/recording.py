@@ -4,10 +4,13 @@ from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
 from datetime import datetime
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 
+from keelwatch.errors import LimitError
+from keelwatch.limits import MAX_CHANNELS, MAX_SAMPLES
 from keelwatch.types import Floats
 from keelwatch.words import count, duration
 
@@ -39,6 +42,8 @@ class Recording:
     """Roles that the format itself knows, by channel name."""
     paths: tuple[Path, ...] = ()
     """The files that it was read from."""
+    clocks: Mapping[str, str] = field(default_factory=dict)
+    """For tables: the unit or format of each clock column, by its `name_key`. Empty text if `rate=` overruled it."""
 
     @property
     def duration(self) -> float:
@@ -61,6 +66,7 @@ class Recording:
         return f"<Recording {self.name}: {count(len(self.channels), 'channel')}, {duration(self.duration)}>"
 
 
+@lru_cache(maxsize=4096)
 def name_key(name: str) -> str:
     """A channel's name without the differences of case and spacing that editing a header brings."""
     return "".join(name.casefold().replace("_", " ").split())
@@ -70,3 +76,12 @@ def matching(names: Iterable[str], patterns: Iterable[str]) -> list[str]:
     """The names that equal or match any glob. Brackets are literal, as in `BAT[0].*`."""
     globs = [name_key(pattern).replace("[", "[[]") for pattern in patterns]
     return [name for name in names if any(fnmatchcase(name_key(name), glob) for glob in globs)]
+
+
+def check_size(name: str, channels: int, samples: int = 0) -> None:
+    """Refuse a log that is past the limits. Readers call it before they make room for the samples."""
+    for size, limit, noun in ((channels, MAX_CHANNELS, "channel"), (samples, MAX_SAMPLES, "sample")):
+        if size > limit:
+            raise LimitError(
+                f"{name} has {count(size, noun)} or more, and the limit is {limit:,}. Split it, or save fewer channels."
+            )

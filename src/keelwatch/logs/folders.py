@@ -1,0 +1,45 @@
+"""Finding the logs in folders."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from keelwatch.errors import ReadError
+
+# A list of what to pass over, not of what to take: a log with an odd name is then read or refused, never missed.
+_NOT_A_LOG = re.compile(
+    r"^([.]|~\$|__(macosx|pycache)__$|(readme|licen[cs]e|notes?)([.](txt|md))?$|thumbs[.]db$|desktop[.]ini$)"
+    r"|[.](kw|md|rst|pdf|docx?|pptx?|html?|png|jpe?g|gif|svg|mp4|mkv|mov|avi|ass|srt|py|ipynb|m|sh|ya?ml|toml|ini|cfg"
+    r"|params?|parm|plan|waypoints|kml|kmz|tdms_index|db3-(shm|wal)|rlog)$",
+    re.IGNORECASE,
+)
+
+
+def find_logs(paths: Sequence[str | os.PathLike[str]]) -> list[Path]:
+    """One path per mission: a folder is replaced by the logs in and below it, in order of name."""
+    found: list[Path] = []
+    for path in map(Path, paths):
+        try:
+            logs = list(_walk(path, set()))
+        except OSError as error:
+            raise ReadError(f"Cannot look in {error.filename}: {error.strerror}. Check the path.") from error
+        if not logs:
+            raise ReadError(f"The folder {path} holds no logs. Check the path.")
+        found += logs
+    return found
+
+
+def is_bag(folder: Path) -> bool:
+    """Whether a folder is one ROS 2 bag."""
+    return (folder / "metadata.yaml").is_file() and any({".db3", ".mcap"} & {*p.suffixes} for p in folder.iterdir())
+
+
+def _walk(path: Path, seen: set[Path]) -> Iterator[Path]:
+    if not path.is_dir() or is_bag(path):
+        yield path
+    elif path.resolve() not in seen:  # a link may lead back to a folder above it
+        seen.add(path.resolve())
+        for entry in sorted(path.iterdir()):
+            if not _NOT_A_LOG.search(entry.name):
+                yield from _walk(entry, seen)

@@ -1,0 +1,254 @@
+"""Delimited text. Polars reads each clean block as it stands; only the others are taken apart with care."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+
+import polars as pl
+
+from keelwatch.errors import ReadError
+from keelwatch.logs.options import ReadOptions
+from keelwatch.logs.recording import Recording, check_size
+from keelwatch.logs.table.cells import decimal_mark, unclear_mark
+from keelwatch.logs.table.columns import Table
+from keelwatch.logs.table.header import COMMENT, Header, find_header, is_value, without_sums
+from keelwatch.logs.table.rows import Rows
+from keelwatch.logs.table.text import blocks
+
+_SEPARATORS = "\t;|, "
+"""In order of preference. A space stands for any run of spaces and tabs."""
+_SPACED = r'"[^"]*"|[^\s\[(]\S*(?: \[[^\]]*\]| \([^)]*\))?|\S+'
+_LINE = re.compile(rb"[^\r\n]*(?:\r*\n|\r)|[^\r\n]+")
+_HEAD_LINES = 1000
+_COMMON_GAPS = ["NA", "N/A", "n/a", "null", "NULL", "None", "-"]
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """How a table is written."""
+
+    separator: str
+    decimal: str | None
+    header: Header
+
+    @property
+    def start(self) -> int:
+        """The number of lines before the data."""
+        return self.header.start
+
+
+def read(path: Path, options: ReadOptions) -> Recording:
+    """Read a file of delimited text."""
+    notes: list[str] = []
+    body = blocks(path, notes)
+    first = next(body, b"")
+    if first.lstrip()[:1] == b"{" and b'":' in first[:1000]:
+        from keelwatch.logs.table import jsonl
+
+        return jsonl.table(chain([first], body), path.name, notes).recording(options)
+    lines = [match[0] for match in islice(_LINE.finditer(first), _HEAD_LINES)]
+    if len(lines) < 3:  # the only row of data may be the last, which comes as a block of its own
+        lines += [last := next(body, b"")]
+        first += last
+    text = [line.decode(errors="replace") for line in lines]
+    if (dialect := sniff(text, path.name, options.decimal)) is None:
+        raise _no_table(path, text, notes)
+    body = chain([first[sum(map(len, lines[: dialect.start])) :]], body)
+    del first
+    return without_sums(_table(body, dialect, path.name, options, notes, whole=True)).recording(options)
+
+
+def sniff(lines: Sequence[str], name: str, decimal: str | None = None) -> Dialect | None:
+    """Work out the dialect from a table's first lines. None if they hold no row of data."""
+    if lines and lines[0].startswith("FMT,"):
+        raise ReadError(f"{name} is an ArduPilot log that was converted to text. Give the .BIN file that it came from.")
+    check_size(name, max((line.count(s) for line in lines[:3] for s in _SEPARATORS[:-1]), default=0))
+    filled = [line for line in lines if line.strip() and not re.match(COMMENT, line)]
+    probe = filled[len(filled) // 2 :][:10]
+    separator = max(_SEPARATORS, key=lambda separator: _fitness(filled[:1], probe, separator))
+    if (header := find_header(_Split(lines, separator))) is None:
+        return None
+    width = len(header.names)
+    if 2 * len(long := [row for row in header.sample if any(row[width:])]) > len(header.sample):
+        raise ReadError(
+            f"In {name}, the header has {width} names but the rows have {len(long[0])} fields. A number or a name may "
+            f"hold the separator {separator!r}. Name every column, or save the table with another separator."
+        )
+    if separator == " " and 2 * sum(len(row) < width for row in header.sample) > len(header.sample):
+        raise ReadError(
+            f"In {name}, the header has {width} names but the rows have {len(header.sample[0])} fields. "
+            "Take the spaces out of the names, or save the table with commas."
+        )
+    return Dialect(separator, decimal or _usual_mark(header, separator, name), header)
+
+
+def table(lines: bytes, dialect: Dialect, name: str, options: ReadOptions) -> Table:
+    """Some whole lines of data from a stream."""
+    return _table([lines], dialect, name, options, [], whole=False)
+
+
+def parse(lines: bytes, dialect: Dialect, name: str, options: ReadOptions) -> Recording:
+    """`table`, as a recording."""
+    return table(lines, dialect, name, options).recording(options)
+
+
+class _Split(Sequence[list[str]]):
+    """Lines as rows of cells, split only when they are looked at."""
+
+    def __init__(self, lines: Sequence[str], separator: str) -> None:
+        self._lines, self._separator = lines, separator
+        self._rows: dict[int, list[str]] = {}
+
+    def __len__(self) -> int:
+        return len(self._lines)
+
+    def __getitem__(self, i: int) -> list[str]:  # type: ignore[override]
+        if i not in self._rows:
+            self._rows[i] = _split(self._lines[i], self._separator)
+        return self._rows[i]
+
+
+def _split(line: str, separator: str) -> list[str]:
+    if separator == " ":
+        return [cell.strip('"') for cell in re.findall(_SPACED, re.sub(r"^\s*(#+|%|//)\s+", r"\1", line))]
+    if '"' in line and len(line) < csv.field_size_limit():
+        return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
+    return [cell.strip() for cell in line.split(separator)]
+
+
+def _fitness(top: Sequence[str], lines: Sequence[str], separator: str) -> tuple[bool, float, bool]:
+    """Whether a separator splits the lines at all, into what share of values, and as it does the top line."""
+    rows = [_split(line, separator) for line in lines if separator in line or separator == " "]
+    if 2 * sum(len(row) > 1 for row in rows) < max(len(lines), 1):
+        return False, separator == ",", False
+    cells = [cell for row in rows for cell in row[:30] if cell]
+    values = sum(map(is_value, cells))
+    width = Counter(map(len, rows)).most_common(1)[0][0]
+    if separator in "\t;|":  # these are seldom there by chance, as commas and spaces are
+        return values > 0, 2, False
+    return values > 0, round(values / max(len(cells), 1) + (len(_split(top[0], separator)) == width) / 2, 1), False
+
+
+def _usual_mark(header: Header, separator: str, name: str) -> str | None:
+    cells = [
+        (title, cell)
+        for row in header.sample[:20]
+        for title, numeric, cell in zip(header.names, header.numeric, row, strict=False)
+        if numeric
+    ]
+    if (mark := decimal_mark(cell for _, cell in cells[:500])) or separator != ";":
+        return mark
+    # Semicolons go with decimal commas. But 1,234 or 1.234 below 987 is more likely a whole number.
+    marked = [(title, cell) for title, cell in cells if re.fullmatch(r"-?\d+[.,]\d{3}", cell)]
+    hundreds = {title for title, cell in cells if re.fullmatch(r"-?\d{3}", cell)}
+    for title, cell in marked:
+        if title in hundreds:
+            raise unclear_mark(name, title, cell)
+    return marked[0][1][-4] if marked else None
+
+
+def _table(
+    body: Iterable[bytes], dialect: Dialect, name: str, options: ReadOptions, notes: list[str], *, whole: bool
+) -> Table:
+    rows, previous = Rows(dialect.header, name, options, dialect.decimal), b""
+    for block in body:
+        if whole and block and not block.endswith(b"\n"):
+            end = block.rfind(b"\n") + 1
+            block = block[:end] + _last_line(block[end:], previous + block[:end], dialect, notes)
+        if not block:
+            continue
+        if (frame := _clean(block, dialect, rows)) is not None:
+            rows.add(frame)
+        else:
+            rows.add_text(_fields(block, dialect, rows))
+        previous = block[-8192:]
+    return rows.table([*(dialect.header.notes if whole else ()), *notes], whole=whole)
+
+
+def _last_line(line: bytes, before: bytes, dialect: Dialect, notes: list[str]) -> bytes:
+    """A last line that has no line end, unless it is cut. Nothing marks a cut but being shorter than the rest."""
+    text = line.decode(errors="replace")
+    if not text.strip() or re.match(COMMENT, text):
+        return b""
+    cells = _split(text, dialect.separator)
+    earlier = [_split(row, dialect.separator) for row in before[-8192:].decode(errors="replace").splitlines()[1:]]
+    earlier = [row for row in earlier if any(row)] or dialect.header.sample
+    shortest = min((len(row), len(row[-1].lstrip("-")) if is_value(row[-1]) or not row[-1] else 0) for row in earlier)
+    if (len(cells), len(cells[-1].lstrip("-"))) < shortest:
+        notes.append(f"The last row is cut short, so it was left out: {text[:60]!r}.")
+        return b""
+    notes.append("The last row has no line end. It looks whole and was kept, but the file may be cut there.")
+    return line + b"\n"
+
+
+def _clean(block: bytes, dialect: Dialect, rows: Rows) -> pl.DataFrame | None:
+    """A block as Polars reads it, or None if that fails or could be wrong."""
+    comma = dialect.decimal == ","
+    if dialect.separator == " " or (comma and (dialect.separator == "," or b"." in block)):
+        return None
+    try:
+        frame = pl.read_csv(
+            block,
+            has_header=False,
+            separator=dialect.separator,
+            schema=rows.schema,
+            null_values=_COMMON_GAPS if rows.has_gaps else None,
+            decimal_comma=comma,
+            encoding="utf8" if all(dialect.header.numeric) else "utf8-lossy",
+        )
+    except pl.exceptions.PolarsError:
+        return None
+    # Polars fills a short or blank row with nulls, and takes the rows after a stray quote for one cell.
+    if frame.to_series(-1).has_nulls() and block.count(dialect.separator.encode()) != frame.height * (frame.width - 1):
+        return None
+    if not all(dialect.header.numeric) and b'"' in block and block.count(b"\n") != frame.height:
+        return None
+    return frame
+
+
+def _fields(block: bytes, dialect: Dialect, rows: Rows) -> pl.DataFrame:
+    """A block's cells as text, without its comments and the lines that do not have the table's shape."""
+    text, separator = block.decode(errors="replace"), dialect.separator
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    mark = re.escape(separator) if separator == "|" else separator
+    # A quote counts only around a whole field of a few lines, so that a stray one cannot swallow the rows after it.
+    field = rf'(?: *"(?:[^"\n]|"")*(?:\n(?:[^"\n]|"")*){{0,5}}" *|[^{mark}\n]*)'
+    quoted = '"' in text and separator != " "
+    whole = pl.Series([text + "\n"])
+    lines = (whole.str.extract_all(f"{field}(?:{mark}{field})*\n") if quoted else whole.str.split("\n"))[0]
+    lines = lines.str.strip_chars_end("\n")
+    lines = lines.filter(~lines.str.contains(rf"{COMMENT}|^[\s{mark}]*$"))
+    if separator == " ":
+        cells = lines.str.extract_all(r'"[^"]*"|\S+')
+    elif quoted:
+        cells = (lines + separator).str.extract_all(field + mark).list.eval(pl.element().str.head(-1))
+    else:
+        cells = lines.str.split(separator)
+
+    width, sizes = len(dialect.header.names), cells.list.len()
+    # Rows may stop short of columns that hold no numbers, or be as short as a fair share of the first rows.
+    least = max((c + 1 for c, numeric in enumerate(dialect.header.numeric) if numeric), default=1)
+    least = min(least, sorted(map(len, dialect.header.sample))[len(dialect.header.sample) // 4])
+    fits = sizes >= least
+    if (sizes > width).any():
+        fits &= cells.list.slice(width).list.join("").str.strip_chars() == ""
+    rows.lose(lines.filter(~fits))
+    columns = (pl.first().list.get(c, null_on_oob=True).alias(key) for c, key in enumerate(rows.schema))
+    return pl.DataFrame(cells.filter(fits)).select(columns)
+
+
+def _no_table(path: Path, lines: Sequence[str], notes: Sequence[str]) -> ReadError:
+    text = "".join(lines)[:2000]
+    if len(re.findall("[\0-\b\x0e-\x1a\ufffd]", text)) > len(text) / 50:
+        return ReadError(f"{path} is a binary file, and its name is not that of a known log format. Check the file.")
+    if not text.strip():
+        return ReadError(" ".join([f"{path} is empty.", *notes, "Check that the log was saved whole."]))
+    return ReadError(
+        f"{path} has no rows of numbers, so no numeric column. It begins {text.strip().splitlines()[0][:60]!r}. "
+        "Check that it is a log, and was saved whole."
+    )

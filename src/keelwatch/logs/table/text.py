@@ -1,0 +1,107 @@
+"""A text file, plain or gzipped, as blocks of whole lines in UTF-8."""
+
+import codecs
+import gzip
+import zlib
+from collections.abc import Iterator
+from io import BufferedReader
+from itertools import chain
+from pathlib import Path
+
+from keelwatch.errors import LimitError
+from keelwatch.limits import MAX_DECOMPRESSED_BYTES
+
+BLOCK_BYTES = 2**23
+"""Large enough to keep every core busy, and small enough that the text never weighs much beside its numbers."""
+_LONGEST_LINE = 2**26
+
+
+def blocks(path: Path, notes: list[str]) -> Iterator[bytes]:
+    """Every block ends a line, except perhaps the last. `notes` is told of any damage."""
+    with path.open("rb") as file:
+        pieces = _inflated(file, path, notes) if file.peek(2).startswith(b"\x1f\x8b") else _plain(file)
+        rest = b""
+        for piece in _as_utf8(pieces):
+            if b"\n" not in piece:
+                piece = piece.replace(b"\r", b"\n")
+            rest += piece
+            if end := rest.rfind(b"\n") + 1:
+                yield rest[:end]
+                rest = rest[end:]
+            elif len(rest) > _LONGEST_LINE:
+                if rest.strip(b"\0"):
+                    raise LimitError(
+                        f"{path} has a line of over {_LONGEST_LINE >> 20} MB. Check that it is a text log."
+                    )
+                rest = b"\0"
+        if b"\0" in rest:
+            notes.append("The file ends in zero bytes, as after a power cut. Whatever they replaced is lost.")
+        if rest := rest.rstrip(b"\0\x1a"):
+            yield rest
+
+
+def check_inflated(path: Path, size: int) -> None:
+    """Refuse a compressed log that inflates past the limit."""
+    if size > MAX_DECOMPRESSED_BYTES:
+        raise LimitError(
+            f"{path} inflates to more than the limit of {MAX_DECOMPRESSED_BYTES / 2**30:g} GB. "
+            "Check that it is a log, and split it if so."
+        )
+
+
+def _plain(file: BufferedReader) -> Iterator[bytes]:
+    while piece := file.read(BLOCK_BYTES):
+        if file.seekable() and file.peek(1) and (over := len(piece) - piece.rfind(b"\n") - 1) < len(piece):
+            # Reading the broken line again spares copying the whole block twice.
+            size = len(piece) - over
+            file.seek(-over, 1)
+            piece = piece[:size]
+        yield piece
+
+
+def _inflated(file: BufferedReader, path: Path, notes: list[str]) -> Iterator[bytes]:
+    size, measured = 0, False
+    for piece in _gunzip(file, notes):
+        size += len(piece)
+        check_inflated(path, size)
+        if not measured and file.seekable() and size * path.stat().st_size > MAX_DECOMPRESSED_BYTES * file.tell():
+            # At this rate it will pass the limit. Find out now, before any of it is kept.
+            measured, total = True, 0
+            with path.open("rb") as again:
+                for ahead in _gunzip(again, []):
+                    check_inflated(path, total := total + len(ahead))
+        yield piece
+
+
+def _gunzip(file: BufferedReader, notes: list[str]) -> Iterator[bytes]:
+    pieces, size = [], 0
+    try:
+        with gzip.GzipFile(fileobj=file) as stream:
+            while piece := stream.read1(2**20):  # unlike `read`, it loses nothing that came before an error
+                pieces.append(piece)
+                if (size := size + len(piece)) >= BLOCK_BYTES:
+                    yield b"".join(pieces)
+                    pieces, size = [], 0
+    except EOFError:
+        notes.append("The compressed file is cut short. The rows before the cut were read.")
+    except (zlib.error, gzip.BadGzipFile) as error:
+        notes.append(f"The compressed file is damaged ({error}). Rows may be lost, and those near the damage wrong.")
+    yield b"".join(pieces)
+
+
+def _as_utf8(pieces: Iterator[bytes]) -> Iterator[bytes]:
+    first = next(pieces, b"")
+    head = first[:4096]
+    head = head[: (head.rfind(b"\n") + 1) & ~1] or head  # ends between two characters in all three encodings
+    encoding = "utf_8"
+    if not head.isascii() or b"\0" in head[:2]:
+        from charset_normalizer import from_bytes
+
+        match = from_bytes(head, cp_isolation=["utf_8", "utf_16", "utf_16_le", "cp1252"], threshold=1).best()
+        encoding = match.encoding if match else encoding
+    pieces = chain([first.removeprefix(codecs.BOM_UTF8)], pieces)
+    del first
+    if encoding == "utf_8":
+        return pieces
+    decoder = codecs.getincrementaldecoder(encoding)("replace")
+    return (decoder.decode(piece).encode() for piece in pieces)
