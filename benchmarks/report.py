@@ -55,11 +55,12 @@ def pages(folder):
         assert subprocess.run([sys.executable, *arguments], capture_output=True).returncode in (0, 1)
 
     for name, (model, log) in cases.items():
-        row = name, len(log.channels), len(model.check(log).events)
+        result = model.check(log)
+        row = name, len(log.channels), len(result.events)
         library.append(
             (
                 *row,
-                measured(lambda model=model, log=log: model.check(log).report(page)),
+                measured(lambda result=result: result.report(page)),
                 measured(lambda log=log: plot_every_channel(log, page)),
                 measured(lambda log=log: plot_every_channel(log, page, 4000)),
             )
@@ -68,7 +69,7 @@ def pages(folder):
         as_table(log).write_parquet(table)
         ours = measured(lambda: run("-m", "keelwatch", "check", saved, table, "--report", page))
         commands.append((name, ours, measured(lambda log=log: run("-c", PEER, table, page, *log.channels), 2)))
-    headers = ("Log", "Channels", "Events", "`check` and `report`", "Plotly, every sample", "Plotly, 4,000 a channel")
+    headers = ("Log", "Channels", "Events", "`result.report`", "Plotly, every sample", "Plotly, 4,000 a channel")
     print_table("In Python", headers, library)
     print_table("As a command", ("Log", "`keelwatch check --report`", "pandas and Plotly Express"), commands)
     return boats, dives

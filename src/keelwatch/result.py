@@ -1,7 +1,7 @@
 """The outcome of checking one log."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -82,12 +82,23 @@ class Result:
     @cached_property
     def traces(self) -> Traces:
         """Measured and expected values, and the evidence against each channel. Computed on first use."""
-        arrays = np.empty((4, len(self.timeline.time), len(self.layout.names)), dtype=np.float32)
-        row = 0
-        for block in self.replay():
-            rows = slice(row, row := row + len(block.frames))
-            arrays[:, rows] = block.frames.values, block.expected, block.deviation, block.evidence
-        return Traces(self.layout.names, *arrays)
+        return self.excerpts([(slice(None), self.layout.names)])[0]
+
+    def excerpts(self, wanted: Sequence[tuple[slice, Sequence[str]]]) -> list[Traces]:
+        """`traces` for some runs of rows and some channels, in one pass that ends with the last row wanted."""
+        spans = [range(len(self.timeline.time))[rows] for rows, _ in wanted]
+        columns = [[self.layout.names.index(name) for name in names] for _, names in wanted]
+        arrays = [np.empty((4, len(s), len(c)), dtype=np.float32) for s, c in zip(spans, columns, strict=True)]
+        blocks, stop = self.replay(), 0
+        while any(stop < span.stop for span in spans):
+            block = next(blocks)
+            start, stop = stop, stop + len(block.frames)
+            for span, chosen, array in zip(spans, columns, arrays, strict=True):
+                if (first := max(start, span.start)) < (last := min(stop, span.stop)):
+                    parts = block.frames.values, block.expected, block.deviation, block.evidence
+                    for target, part in zip(array, parts, strict=True):
+                        target[first - span.start : last - span.start] = part[first - start : last - start, chosen]
+        return [Traces(tuple(names), *array) for (_, names), array in zip(wanted, arrays, strict=True)]
 
     def blame(self, start: float, end: float) -> list[str]:
         """Every channel, most responsible first, for the span from `start` to `end` seconds (both included)."""

@@ -79,6 +79,15 @@ def test_an_event_figure_shows_real_values_in_the_order_of_departure(results):
     np.testing.assert_allclose(measured.y, channel.values[np.rint(measured.x * 10).astype(int)], rtol=1e-6)
 
 
+def test_excerpts_are_parts_of_the_traces(boat_model):
+    result = boat_model.check(boat(seed=50, duration=1200))  # long enough to be scored in several blocks
+    wanted = [(slice(4000, 11_000), ["surge", "current"]), (slice(5, 9), ["sway"])]
+    for (rows, names), excerpt in zip(wanted, result.excerpts(wanted), strict=True):
+        columns = [result.traces.channels.index(name) for name in names]
+        np.testing.assert_array_equal(excerpt.expected, result.traces.expected[rows, columns])
+        np.testing.assert_allclose(excerpt.measured[:, 0], result.log.channels[names[0]].values[rows], rtol=1e-6)
+
+
 def test_unjudged_time_is_shaded_and_never_drawn_across(results):
     figure = results["inconclusive"].figures()["Timeline"]
     score = figure.data[0]

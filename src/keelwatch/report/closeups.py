@@ -11,7 +11,7 @@ from keelwatch.logs.recording import Channel
 from keelwatch.report.panels import POINTS, Panel, event_shade, line, stack
 from keelwatch.report.style import BLUE, GREEN, INK, ORANGE, PURPLE, SKY, Spec, tint
 from keelwatch.report.thinning import thin
-from keelwatch.result import Result
+from keelwatch.result import Result, Traces
 from keelwatch.signals.roles import Role
 from keelwatch.types import Floats
 
@@ -43,61 +43,67 @@ def featured(events: Sequence[Event]) -> list[Event]:
 
 def event_figures(result: Result) -> list[tuple[Event, Spec]]:
     """Each featured event's leading channels, in the order in which they departed, with the run-up to it."""
-    events, figures = featured(result.events), []
-    panels = sum(len(event.channels[:_MOST_CHANNELS]) + 1 for event in events)
+    events, layout = featured(result.events), result.layout
+    commands = [layout.names[column] for column in layout.having(Role.COMMAND)]
+    wanted = []
     for event in events:
-        margin = max(0.3 * (event.end - event.start), 100 * result.layout.step)
+        margin = max(0.3 * (event.end - event.start), 100 * layout.step)
+        rows = slice(*np.searchsorted(result.timeline.time, (event.start - margin, event.end + margin / 2)))
+        wanted.append((rows, [*event.channels[:_MOST_CHANNELS], *commands]))
+    panels = sum(len(event.channels[:_MOST_CHANNELS]) + 1 for event in events)
+    figures = []
+    for event, (rows, _), traces in zip(events, wanted, result.excerpts(wanted), strict=True):
         leading = sorted(event.evidence[:_MOST_CHANNELS], key=lambda item: item.onset)
-        view = _View(result, event.start - margin, event.end + margin / 2, min(POINTS, _ALL_POINTS // panels))
+        view = _View(result, result.timeline.time[rows], traces, min(POINTS, _ALL_POINTS // panels))
         figures.append((event, view.figure({item.channel: item.onset for item in leading}, event.channels[0])))
     return figures
 
 
 def closest_call(result: Result) -> tuple[float, Spec]:
-    """When a mission with no event came nearest to one, and the two channels that were most to blame."""
-    peak, step = float(result.timeline.time[np.nanargmax(result.timeline.score)]), result.layout.step
-    names = [name for name in result.blame(peak, peak)[:2] if name in result.layout.names]
-    return peak, _View(result, peak - 300 * step, peak + 150 * step, POINTS).figure(
-        dict.fromkeys(names, peak), names[0]
-    )
+    """When a mission with no event came nearest to one, and the two channels with most evidence against them."""
+    row = int(np.nanargmax(result.timeline.score))
+    rows, when = slice(max(row - 300, 0), row + 150), float(result.timeline.time[row])
+    (traces,) = result.excerpts([(rows, result.layout.names)])
+    evidence = traces.evidence[row - rows.start]
+    names = [traces.channels[column] for column in np.argsort(-evidence)[: 2 if np.count_nonzero(evidence) > 1 else 1]]
+    return when, _View(result, result.timeline.time[rows], traces, POINTS).figure(dict.fromkeys(names, when), names[0])
 
 
 class _View:
-    """A result's rows from `start` to `end` seconds, drawn with at most `points` points in a line."""
+    """An excerpt of a result, drawn with at most `points` points in a line."""
 
-    def __init__(self, result: Result, start: float, end: float, points: int) -> None:
-        self._result, self._points = result, points
-        self._rows = slice(*np.searchsorted(result.timeline.time, (start, end)))
-        self._time = result.timeline.time[self._rows]
-        self._measured = result.traces.measured[self._rows]
+    def __init__(self, result: Result, time: Floats, traces: Traces, points: int) -> None:
+        self._result, self._time, self._traces, self._points = result, time, traces, points
+        self._columns = {column.name: column for column in result.layout.columns}
+        self._measured = dict(zip(traces.channels, traces.measured.T, strict=True))
 
     def figure(self, markers: dict[str, float], leader: str) -> Spec:
         """A panel for each channel in `markers`, marked at its time, and the commands that go with `leader`."""
-        names, height = self._result.layout.names, 150 if len(markers) < 3 else 96
+        height = 150 if len(markers) < 3 else 96
         panels = [
             replace(panel, height=height, marker=marker)
             for name, marker in markers.items()
-            for panel in self._channel(names.index(name))
+            for panel in self._channel(name)
         ]
         for trace in {trace["name"]: trace for panel in panels for trace in panel.traces}.values():
             trace["showlegend"] = True
         span = float(self._time[0]), float(self._time[-1])
-        return stack(panels + self._commands(names.index(leader)), span, [event_shade(self._result.events, span)])
+        return stack(panels + self._commands(leader), span, [event_shade(self._result.events, span)])
 
-    def _channel(self, column: int) -> list[Panel]:
-        traces, channel = self._result.traces, self._result.layout.columns[column]
-        if channel.wave:
-            return [Panel(channel.name, channel.unit, [self._samples(column)])]
-        measured, expected = self._measured[:, column], traces.expected[self._rows, column]
-        reach = BAND * traces.deviation[self._rows, column]
-        panels = [Panel(channel.name, channel.unit, self._against(measured, expected, reach))]
+    def _channel(self, name: str) -> list[Panel]:
+        traces, unit = self._traces, self._columns[name].unit
+        if self._columns[name].wave:
+            return [Panel(name, unit, [self._samples(name)])]
+        column = traces.channels.index(name)
+        measured, expected, reach = self._measured[name], traces.expected[:, column], BAND * traces.deviation[:, column]
+        panels = [Panel(name, unit, self._against(measured, expected, reach))]
         known = ~np.isnan(measured + expected + reach)
         # A heading or a temperature may travel so far that both its band and its departure shrink to a hair.
         if known.any():
             widest = max(reach[known].max(), np.abs(measured - expected)[known].max() / 3)
             if widest < _THINNEST_BAND * np.ptp(measured[known]):
                 lines = self._against(measured - expected, 0 * expected, reach)
-                panels.append(Panel(f"{channel.name} minus expected", channel.unit, lines))
+                panels.append(Panel(f"{name} minus expected", unit, lines))
         return panels
 
     def _against(self, measured: Floats, expected: Floats, reach: Floats) -> list[Spec]:
@@ -113,30 +119,32 @@ class _View:
         known = [trace for trace in lines if not np.isnan(trace["y"]).all()]
         return [*known, line("Measured", time, measured, INK, legendrank=1)]
 
-    def _samples(self, column: int) -> Spec:
+    def _samples(self, name: str) -> Spec:
         """A fast channel's own samples, since its mean over a row says little."""
-        log = self._result.log.between(self._time[0], self._time[-1])
-        located = self._result.layout.locate(list(log.channels))
-        channel = next((log.channels[n] for n in located if located[n] == column), Channel(np.empty(0), np.empty(0)))
+        layout, log = self._result.layout, self._result.log.between(self._time[0], self._time[-1])
+        own = {layout.names[column]: log.channels[n] for n, column in layout.locate(list(log.channels)).items()}
+        channel = own.get(name, Channel(np.empty(0), np.empty(0)))
         kept = thin(self._points, channel.values)
         return line("Measured", channel.time[kept], channel.values[kept], INK, legendrank=1, line={"width": 0.8})
 
-    def _commands(self, leader: int) -> list[Panel]:
+    def _commands(self, leader: str) -> list[Panel]:
         """The commands that move most closely with the leading channel. Those of like unit and size share a panel."""
-        layout, values = self._result.layout, self._measured
-        follower = _standardised(values[:, leader])
-        present = [int(column) for column in layout.having(Role.COMMAND) if not np.isnan(values[:, column]).all()]
-        present.sort(key=lambda column: -abs(_standardised(values[:, column]) @ follower))
+        follower = _standardised(self._measured[leader])
+        closeness = {
+            name: abs(_standardised(values) @ follower)
+            for name, values in self._measured.items()
+            if self._columns[name].role is Role.COMMAND and not np.isnan(values).all()
+        }
+        closest = sorted(closeness, key=closeness.__getitem__, reverse=True)[: len(_COMMAND_COLOURS)]
         panels: list[tuple[float, Panel]] = []
-        for column, colour in zip(sorted(present[: len(_COMMAND_COLOURS)]), _COMMAND_COLOURS, strict=False):
-            name, unit = layout.names[column], layout.columns[column].unit
-            size = float(np.nanmax(np.abs(self._result.traces.measured[:, column])))
-            panel = next((p for like, p in panels if p.unit == unit and like / 5 <= size <= like * 5), None)
+        for name, colour in zip(sorted(closest), _COMMAND_COLOURS, strict=False):
+            values, unit = self._measured[name], self._columns[name].unit
+            size = max(float(np.nanmax(np.abs(values))), 1.0)
+            panel = next((p for like, p in panels if p.unit == unit and like / 8 <= size <= like * 8), None)
             if panel is None:
                 panels.append((size, panel := Panel("Commands", unit, [], 64, {"nticks": 4})))
-            kept = thin(self._points // 2, values[:, column])
-            trace = line(name, self._time[kept], values[kept, column], colour, showlegend=True, legend="legend2")
-            panel.traces.append(trace)
+            kept = thin(self._points // 2, values)
+            panel.traces.append(line(name, self._time[kept], values[kept], colour, showlegend=True, legend="legend2"))
         return [panel for _, panel in panels]
 
 

@@ -18,13 +18,15 @@ from keelwatch.report.style import TEMPLATE, Spec
 
 _HEIGHT = 380
 """Pixels, for a figure that names no height."""
+_PLOTLY_PLACE = b"<!-- plotly.js -->"
+"""The library's megabytes go straight to the file here, and are not copied through the template."""
 
 
 def write_page(template: str, path: str | os.PathLike[str], **values: Any) -> Path:
     """Fill a template that extends `base.html`, and write it as one file."""
-    page = render(template, **values)
+    before, needed, after = render(template, **values).encode(errors="replace").partition(_PLOTLY_PLACE)
     with replacing(path) as file:
-        file.write(page.encode(errors="replace"))
+        file.writelines([before, _plotly() if needed else b"", after])
     return Path(path)
 
 
@@ -58,8 +60,8 @@ def _score(value: float) -> str:
 
 
 @cache
-def _plotly() -> Markup:
-    return Markup(files("plotly").joinpath("package_data/plotly.min.js").read_text(encoding="utf-8"))
+def _plotly() -> bytes:
+    return b"<script>%b</script>" % files("plotly").joinpath("package_data/plotly.min.js").read_bytes()
 
 
 @cache
@@ -71,7 +73,7 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(plot=plot, plotly=_plotly, version=__version__)
+    environment.globals.update(plot=plot, version=__version__)
     environment.filters.update(
         clock=words.clock,
         duration=words.duration,
