@@ -1,7 +1,8 @@
 """Readers: files and frames become a `Recording`."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -14,7 +15,7 @@ from keelwatch.logs.options import ReadOptions
 from keelwatch.logs.recording import Recording
 from keelwatch.logs.table.frames import as_table
 
-__all__ = ["Source", "find_logs", "read", "read_with"]
+__all__ = ["Source", "find_logs", "read", "read_cells", "read_with"]
 
 Source: TypeAlias = Any
 """A path, a list of paths of one mission, a `Recording`, or a pandas or Polars frame."""
@@ -75,6 +76,14 @@ def read_with(source: Source, options: ReadOptions) -> Recording:
     return as_table(source).recording(options)
 
 
+def read_cells(path: Path) -> list[list[str]]:
+    """Every row of a small workbook or text table that is not a log, such as a list of labels, as stripped text."""
+    with _opening(path):
+        reader = "table.excel" if _reader(path) == "table.excel" else "table.delimited"
+        rows: list[list[str]] = import_module(f"{__name__}.{reader}").cells(path)
+    return rows
+
+
 def _read_parts(sources: Sequence[Source], options: ReadOptions) -> Recording:
     if not sources:
         raise UsageError("The list of a mission's files is empty. Give at least one.")
@@ -87,18 +96,24 @@ def _read_parts(sources: Sequence[Source], options: ReadOptions) -> Recording:
 
 
 def _read_path(path: Path, options: ReadOptions) -> Recording:
-    try:
+    with _opening(path):
         if path.is_dir() and not is_bag(path):
             return replace(_read_parts(find_logs([path]), options), name=path.resolve().name)
-        if path.is_file() and not path.stat().st_size:
-            raise ReadError(f"{path} is empty. Check that the log was saved whole.")
-        path.stat()
         log: Recording = import_module(f"{__name__}.{_reader(path)}").read(path, options)
+    return replace(log, name=path.name, paths=log.paths or (path,))
+
+
+@contextmanager
+def _opening(path: Path) -> Iterator[None]:
+    """Puts words to the failures that all formats share."""
+    try:
+        if not path.stat().st_size and path.is_file():
+            raise ReadError(f"{path} is empty. Check that it was saved whole.")
+        yield
     except OSError as error:
         raise ReadError(f"Cannot read {path}: {error.strerror or error}. Check the path and the file.") from error
     except MemoryError:
         raise LimitError(f"{path} does not fit in memory. Split it, or read less of it with --channels.") from None
-    return replace(log, name=path.name, paths=log.paths or (path,))
 
 
 def _reader(path: Path) -> str:

@@ -42,8 +42,12 @@ class Table:
     def __len__(self) -> int:
         return len(self.columns[0]) if len(self.columns) else 0
 
-    def recording(self, options: ReadOptions) -> Recording:
-        """Find the clock, and make a channel of every other column that holds numbers."""
+    def recording(self, options: ReadOptions, *, as_sent: bool = False) -> Recording:
+        """Find the clock, and make a channel of every other column that holds numbers.
+
+        `as_sent` is for a live source that keeps its own order: rows stay as they came, with a time of NaN if they
+        have none.
+        """
         if not len(self):
             raise ReadError(
                 " ".join([f"{self.name} has no rows of data.", *self.notes, "Check that it was saved whole."])
@@ -59,7 +63,7 @@ class Table:
                 columns[name] = self._converted(pl.Series(name, column), options, notes)
         if unnamed:
             _drop_fillers(columns, unnamed, options, notes)
-        log, time, rows = self._timed(columns, units, options, notes)
+        log, time, rows = self._timed(columns, units, options, notes, as_sent)
         if "value" in map(name_key, columns):
             columns = _widened(columns)
         measured = {name: column for name, column in columns.items() if isinstance(column, np.ndarray)}
@@ -88,7 +92,7 @@ class Table:
         return values.to_numpy()
 
     def _timed(
-        self, columns: dict[str, Column], units: dict[str, str], options: ReadOptions, notes: list[str]
+        self, columns: dict[str, Column], units: dict[str, str], options: ReadOptions, notes: list[str], as_sent: bool
     ) -> tuple[Recording, Floats, Ints | None]:
         """Take the clock out of `columns`. Returns a recording with no channels yet, its times, and their rows."""
         clock, rate, unit = self._choose_clock(columns, units, options)
@@ -101,6 +105,11 @@ class Table:
         assert clock is not None
         stamps = read_clock(clock, columns, units[clock], self.name, unit, options.clocks or {})
         notes += stamps.notes
+        clocks = {name_key(name): stamps.unit for name in (clock, *stamps.used)}
+        for name in (clock, *stamps.used):
+            del columns[name]
+        if as_sent:
+            return Recording({}, name=self.name, origin=stamps.zero, clocks=clocks), stamps.time, None
         time, rows = in_order(stamps.time, stamps.dated, notes)
         if not len(time) or (self.whole and len(time) > 1 and time[0] == time[-1]):
             problem = "never advances" if len(time) else "holds no times that can be read"
@@ -108,13 +117,10 @@ class Table:
                 f"In {self.name}, the clock {clock} {problem}. Name another with --time, give its unit or format "
                 "with --time-unit, or give the sample rate with --rate."
             )
-        for name in (clock, *stamps.used):
-            del columns[name]
         time = spread(time, notes)
         origin, start = stamps.zero + float(time[0]), None
         if stamps.dated and abs(origin) < 6e10:
             start = (datetime.fromtimestamp(0, UTC) + timedelta(seconds=origin)).replace(tzinfo=stamps.zone)
-        clocks = {name_key(name): stamps.unit for name in (clock, *stamps.used)}
         log = Recording({}, name=self.name, start=start, origin=origin, clocks=clocks)
         return log, (time - time[0]).round(9) if time[0] else time, rows
 

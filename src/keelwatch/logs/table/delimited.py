@@ -62,14 +62,22 @@ def read(path: Path, options: ReadOptions) -> Recording:
     return without_sums(_table(body, dialect, path.name, options, notes, whole=True)).recording(options)
 
 
+def cells(path: Path) -> list[list[str]]:
+    """Every row of a small table, as stripped text."""
+    lines = b"".join(blocks(path, [])).decode(errors="replace").splitlines(keepends=True)
+    rows = csv.reader(lines, delimiter=_separator(lines, _SEPARATORS.strip(" ")), skipinitialspace=True)
+    try:
+        return [[cell.strip() for cell in row] for row in rows]
+    except csv.Error as error:
+        raise ReadError(f"{path} is not a table of text: {error}. Save it as CSV.") from error
+
+
 def sniff(lines: Sequence[str], name: str, decimal: str | None = None) -> Dialect | None:
     """Work out the dialect from a table's first lines. None if they hold no row of data."""
     if lines and lines[0].startswith("FMT,"):
         raise ReadError(f"{name} is an ArduPilot log that was converted to text. Give the .BIN file that it came from.")
     check_size(name, max((line.count(s) for line in lines[:3] for s in _SEPARATORS[:-1]), default=0))
-    filled = [line for line in lines if line.strip() and not re.match(COMMENT, line)]
-    probe = filled[len(filled) // 2 :][:10]
-    separator = max(_SEPARATORS, key=lambda separator: _fitness(filled[:1], probe, separator))
+    separator = _separator(lines, _SEPARATORS)
     if (header := find_header(_Split(lines, separator))) is None:
         return None
     width = len(header.names)
@@ -118,6 +126,12 @@ def _split(line: str, separator: str) -> list[str]:
     if '"' in line and len(line) < csv.field_size_limit():
         return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
     return [cell.strip() for cell in line.split(separator)]
+
+
+def _separator(lines: Sequence[str], choices: str) -> str:
+    filled = [line for line in lines if line.strip() and not re.match(COMMENT, line)]
+    probe = filled[len(filled) // 2 :][:10]
+    return max(choices, key=lambda separator: _fitness(filled[:1], probe, separator))
 
 
 def _fitness(top: Sequence[str], lines: Sequence[str], separator: str) -> tuple[bool, float, bool]:

@@ -2,6 +2,9 @@
 
 import re
 import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -24,17 +27,36 @@ _HEAD_ROWS = 1000
 
 def read(path: Path, options: ReadOptions) -> Recording:
     """Read an Excel or OpenDocument workbook."""
+    with _opened(path) as book:
+        tables = {sheet: _table(book, sheet, path.name, options) for sheet in book.sheet_names}
+    notes = [f"Sheet {sheet} holds no table of numbers." for sheet, table in tables.items() if not table]
+    return join_tables([(sheet, table) for sheet, table in tables.items() if table], path.name, options, notes)
+
+
+def cells(path: Path) -> list[list[str]]:
+    """Every row of a small workbook, sheet after sheet, as stripped text."""
+    with _opened(path) as book:
+        return [row for sheet in book.sheet_names for row in _stripped(_load(book, sheet, "string"))]
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
     fastexcel = require("fastexcel", extra="excel", purpose=f"Reading {path.name}")
     try:
         _check_archive(path)
-        book = fastexcel.read_excel(path)
-        tables = {sheet: _table(book, sheet, path.name, options) for sheet in book.sheet_names}
-    except (fastexcel.FastExcelError, zipfile.BadZipFile) as error:
+        yield fastexcel.read_excel(path)
+    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error) as error:
         raise ReadError(
             f"{path} is not a whole workbook: {str(error).splitlines()[0]}. Open it in a spreadsheet and save it again."
         ) from error
-    notes = [f"Sheet {sheet} holds no table of numbers." for sheet, table in tables.items() if not table]
-    return join_tables([(sheet, table) for sheet, table in tables.items() if table], path.name, options, notes)
+
+
+def _load(book: Any, sheet: str, kind: str) -> pl.DataFrame:
+    return pl.DataFrame(book.load_sheet(sheet, header_row=None, dtypes=kind))
+
+
+def _stripped(text: pl.DataFrame) -> list[list[str]]:
+    return [[(cell or "").strip() for cell in row] for row in text.rows()]
 
 
 def _check_archive(path: Path) -> None:
@@ -52,8 +74,8 @@ def _check_archive(path: Path) -> None:
 
 
 def _table(book: Any, sheet: str, name: str, options: ReadOptions) -> Table | None:
-    text, exact = (pl.DataFrame(book.load_sheet(sheet, header_row=None, dtypes=kind)) for kind in ("string", "float"))
-    header = find_header([[(cell or "").strip() for cell in row] for row in text.head(_HEAD_ROWS).rows()])
+    text, exact = _load(book, sheet, "string"), _load(book, sheet, "float")
+    header = find_header(_stripped(text.head(_HEAD_ROWS)))
     if header is None:
         return None
     # The library's text for a number is rounded, and has a point whatever mark the cells that were typed as text use.
