@@ -9,7 +9,7 @@ from keelwatch.alarms.events import Event
 from keelwatch.diagnosis.advice import ADVICE
 from keelwatch.logs.recording import Channel
 from keelwatch.report.panels import POINTS, Panel, event_shade, line, stack
-from keelwatch.report.style import BLUE, GREEN, INK, ORANGE, PURPLE, SKY, Spec, tint
+from keelwatch.report.style import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, SKY, Spec, tint
 from keelwatch.report.thinning import thin
 from keelwatch.result import Result, Traces
 from keelwatch.signals.roles import Role
@@ -92,11 +92,10 @@ class _View:
 
     def _channel(self, name: str) -> list[Panel]:
         traces, unit = self._traces, self._columns[name].unit
-        if self._columns[name].wave:
-            return [Panel(name, unit, [self._samples(name)])]
         column = traces.channels.index(name)
         measured, expected, reach = self._measured[name], traces.expected[:, column], BAND * traces.deviation[:, column]
-        panels = [Panel(name, unit, self._against(measured, expected, reach))]
+        samples = [self._samples(name)] if self._columns[name].wave else []
+        panels = [Panel(name, unit, samples + self._against(measured, expected, reach))]
         known = ~np.isnan(measured + expected + reach)
         # A heading or a temperature may travel so far that both its band and its departure shrink to a hair.
         if known.any():
@@ -120,12 +119,12 @@ class _View:
         return [*known, line("Measured", time, measured, INK, legendrank=1)]
 
     def _samples(self, name: str) -> Spec:
-        """A fast channel's own samples, since its mean over a row says little."""
+        """A fast channel's own samples, since its mean over a row hides any vibration."""
         layout, log = self._result.layout, self._result.log.between(self._time[0], self._time[-1])
         own = {layout.names[column]: log.channels[n] for n, column in layout.locate(list(log.channels)).items()}
         channel = own.get(name, Channel(np.empty(0), np.empty(0)))
-        kept = thin(self._points, channel.values)
-        return line("Measured", channel.time[kept], channel.values[kept], INK, legendrank=1, line={"width": 0.8})
+        kept = thin(self._points // 2, channel.values)
+        return line("Samples", channel.time[kept], channel.values[kept], GREY, legendrank=0, line={"width": 0.7})
 
     def _commands(self, leader: str) -> list[Panel]:
         """The commands that move most closely with the leading channel. Those of like unit and size share a panel."""

@@ -86,7 +86,12 @@ def stack(panels: Sequence[Panel], span: tuple[float, float], shades: Sequence[S
         domain = (top - panel.height) / total, top / total
         top -= panel.height + _TITLE
         data += [trace | {"yaxis": f"y{suffix}"} for trace in panel.traces]
-        layout[f"yaxis{suffix}"] = {"domain": domain, "nticks": 5, "hoverformat": ".5~g"} | panel.axis
+        layout[f"yaxis{suffix}"] = {
+            "domain": domain,
+            "nticks": 5,
+            "ticklabelstandoff": 4,
+            "hoverformat": ".5~g",
+        } | panel.axis
         layout["annotations"].append(_title(panel, domain[1]))
         layout["shapes"] += [_shape(shade, *domain, solid=False) for shade in shades]
         if panel.marker is not None:

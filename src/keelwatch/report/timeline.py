@@ -12,8 +12,11 @@ from keelwatch.types import Bools, Floats
 
 _LOWEST_SCORE = 0.1
 """Where a logarithmic score axis ends."""
-_CONTEXT = (r"depth", r"speed|surge|spd|\bsog\b|velocity")
-_NOT_CONTEXT = re.compile(r"err|rate|target|desired|setp|cmd|acc|_dot|var|wind|air|motor|pump|shaft", re.IGNORECASE)
+_CONTEXT = (r"depth|^(vfr_hud|ctun)\.alt$", r"speed|surge|spd|\bsog\b|velocity")
+"""Depth, which ArduSub logs as a negative altitude, and speed."""
+_NOT_CONTEXT = re.compile(
+    r"err|rate|target|desired|setp|cmd|acc|_dot|var|wind|air|motor|pump|shaft|yaw|roll|pitch|angular", re.IGNORECASE
+)
 
 
 def timeline_figure(result: Result) -> Spec | None:
@@ -33,7 +36,8 @@ def _score(result: Result) -> Panel:
     # A linear axis would flatten the threshold and everything under it beside a strong fault.
     if peak > 10:
         decades = 10.0 ** np.arange(-1, np.log10(peak) + 1, np.ceil(np.log10(peak) / 4))
-        axis = {"type": "log", "range": np.log10([_LOWEST_SCORE, 1.5 * peak]).tolist(), "tickvals": decades.tolist()}
+        ticks = {"tickvals": decades.tolist(), "ticktext": [f"{decade:g}" for decade in decades]}
+        axis = {"type": "log", "range": np.log10([_LOWEST_SCORE, 1.5 * peak]).tolist(), **ticks}
         score = np.maximum(score, _LOWEST_SCORE)
     else:
         axis = {"range": [0, max(1.2, 1.08 * peak)]}
@@ -41,7 +45,7 @@ def _score(result: Result) -> Panel:
         line("Score", time[kept], score[kept], INK, showlegend=True),
         line("Threshold", time[[0, -1]], np.ones(2), VERMILION, line={"dash": "5px,4px"}, showlegend=True),
     ]
-    return Panel("Score", "", traces, 170, axis | {"hoverformat": ".2f", "tickformat": "~g"})
+    return Panel("Score", "", traces, 170, axis | {"hoverformat": ".2f"})
 
 
 def _context_channels(result: Result) -> list[str]:
@@ -64,10 +68,10 @@ def _context(result: Result, name: str) -> Panel:
 
 
 def _spans(time: Floats, chosen: Bools) -> Floats:
-    """The runs of chosen rows, shape (runs, 2). Runs too close to tell apart on a page are joined."""
-    rows = np.flatnonzero(chosen)
+    """The spans, shape (runs, 2), that end at chosen rows. Those too close to tell apart on a page are joined."""
+    rows = np.flatnonzero(chosen[1:]) + 1
     if not len(rows):
         return np.empty((0, 2))
     breaks = np.flatnonzero(np.diff(rows) > max(1, len(time) // 1000))
     firsts, lasts = rows[np.r_[0, breaks + 1]], rows[np.r_[breaks, -1]]
-    return np.column_stack([time[np.maximum(firsts - 1, 0)], time[lasts]])
+    return np.column_stack([time[firsts - 1], time[lasts]])
