@@ -24,6 +24,8 @@ class Finding:
     severity_interval: tuple[float, float] | None = None
     hint: str | None = None
     """What the pattern of channels suggests, where no example backs it."""
+    severe: bool = False
+    """Whether the severity is as bad as the worst of the examples, or nearly."""
 
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON values."""

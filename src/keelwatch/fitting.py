@@ -10,14 +10,17 @@ import numpy as np
 
 from keelwatch.alarms.calibration import Budget, calibrate
 from keelwatch.alarms.coverage import FEWEST_ROWS
-from keelwatch.diagnosis.advice import checked_advice
+from keelwatch.diagnosis.advice import LEAK, checked_advice
+from keelwatch.diagnosis.hints import Hints
 from keelwatch.diagnosis.series import has_data
+from keelwatch.diagnosis.training import learn_faults
 from keelwatch.errors import FitError
 from keelwatch.examples import Example, Faults, read_missions
+from keelwatch.finding import UNKNOWN
 from keelwatch.logs import Source
 from keelwatch.logs.options import ReadOptions
 from keelwatch.methods import method_named
-from keelwatch.methods.base import Case, Training
+from keelwatch.methods.base import Case, Diagnoser, Fitted, Training
 from keelwatch.methods.sensors import SensorChecks
 from keelwatch.model import Model
 from keelwatch.signals.align import align
@@ -59,7 +62,7 @@ def fit(
         commands: Names or globs of the command channels. They are inferred if left out.
         ignore: Names or globs of channels to leave out.
         roles: Roles by name or glob, overruling the inferred ones.
-        advice: "continue", "repair" or "return", by the name of a fault.
+        advice: "continue", "repair" or "return", by the name of a fault, "unknown" or "leak".
         false_alarms_per_mission: The share of healthy missions that may alarm; 0.05 by default.
         false_alarms_per_hour: A budget by time, in its place.
         seed: Seeds every random choice.
@@ -77,8 +80,14 @@ def fit(
     data = prepare(healthy, faults, reading, commands=commands, ignore=ignore, roles=roles, progress=progress)
     training = Training(data.layout, data.healthy, data.cases, seed, options, progress)
     fitted = implementation.fit(training)
-    calibration = calibrate({"method": fitted}, data.names, data.layout.step, budget)
-    notes = [*data.notes, *fitted.notes]
+    namer, classifiers, remarks = None, dict[str, Fitted](), list[str]()
+    if data.cases and not isinstance(fitted.detector, Diagnoser):
+        namer, classifiers, remarks = learn_faults(training)
+    calibration = calibrate({"method": fitted, **classifiers}, data.names, data.layout.step, budget)
+    notes = [*data.notes, *fitted.notes, *remarks]
+    known = dict(Counter(case.fault for case in data.cases))
+    if unused := [name for name in actions if name not in (*known, UNKNOWN, LEAK)]:
+        notes.append(f"The advice for {listing(unused)} is never given, since no example has that name.")
     if calibration.suspects:
         notes.append(
             f"Unlike the other healthy missions: {listing(calibration.suspects)}. "
@@ -89,7 +98,7 @@ def fit(
         roles={name: str(role) for name, (role, _) in data.roles.items()},
         reasons={name: reason for name, (_, reason) in data.roles.items()},
         calibration=calibration,
-        faults=dict(Counter(case.fault for case in data.cases)),
+        faults=known,
         notes=notes,
     )
     return Model(
@@ -98,6 +107,8 @@ def fit(
         reading,
         fitted.detector,
         SensorChecks.fit(training),
+        namer,
+        Hints.fit(training),
         actions,
         shortest=min(int(np.count_nonzero(~mission.idle)) for mission in data.healthy),
         presence=np.min([_presence(mission) for mission in data.healthy], axis=0).tolist(),

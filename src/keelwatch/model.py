@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 
 import numpy as np
 
@@ -10,9 +10,11 @@ from keelwatch.alarms.coverage import Coverage
 from keelwatch.alarms.events import Event
 from keelwatch.alarms.readings import Readings
 from keelwatch.alarms.verdict import mismatch, verdict_of
-from keelwatch.diagnosis.advice import advise
+from keelwatch.diagnosis.episodes import DIAGNOSIS_ROWS, Episodes
+from keelwatch.diagnosis.hints import Hints
+from keelwatch.diagnosis.namer import Namer
 from keelwatch.engine import Engine
-from keelwatch.finding import HEALTHY, INCONCLUSIVE, UNKNOWN, Finding
+from keelwatch.finding import HEALTHY, INCONCLUSIVE, RESERVED, UNKNOWN, Finding
 from keelwatch.logs import Source, read_with
 from keelwatch.logs.options import ReadOptions
 from keelwatch.logs.recording import Recording
@@ -39,6 +41,9 @@ class Model:
     """The reading options that it was fitted with, and applies to every path and frame."""
     detector: Detector
     sensors: SensorChecks
+    namer: Namer | None
+    """None if there were no examples, or if the method names faults itself."""
+    hints: Hints
     advice: dict[str, str]
     shortest: int
     """Rows in the shortest healthy mission."""
@@ -75,14 +80,20 @@ class Model:
     def diagnose(self, log: Source) -> Finding:
         """Name the fault, taking the whole log as one case."""
         result = self.check(log)
-        if result.verdict == "inconclusive":
-            return Finding(INCONCLUSIVE, result.reason)
-        if isinstance(self.detector, Diagnoser):
+        finding = Finding(HEALTHY, result.reason, {HEALTHY: float(not result.events)})
+        if self.namer:
+            finding = self.namer.name(align(result.log, self.layout), result.events)
+        elif isinstance(self.detector, Diagnoser) and (result.coverage or result.events):
             finding = self.detector.diagnose(align(result.log, self.layout))
-            if finding.label == HEALTHY and result.events:
-                return replace(finding, label=UNKNOWN, reason=result.reason)
-            return finding
-        return Finding(UNKNOWN if result.events else HEALTHY, result.reason, {HEALTHY: float(not result.events)})
+        elif result.verdict == "inconclusive":
+            return Finding(INCONCLUSIVE, result.reason)
+        if result.verdict == "inconclusive":
+            return Finding(INCONCLUSIVE, result.reason, finding.probabilities)
+        if result.events and finding.label in RESERVED:
+            # Something alarmed, so whatever the examples say, it is not healthy.
+            main = max(result.events, key=lambda event: event.peak * (event.end - event.start + self.layout.step))
+            return _unnamed(finding, result.reason, main.diagnosis and main.diagnosis.hint)
+        return finding
 
     def stream(self) -> Stream:
         """Start checking a mission that arrives in chunks."""
@@ -96,6 +107,8 @@ class Model:
             "options": asdict(self.options),
             "detector": self.detector.state(),
             "sensors": self.sensors.state(),
+            "namer": self.namer and self.namer.state(),
+            "hints": self.hints.state(),
             "advice": self.advice,
             "shortest": self.shortest,
             "presence": self.presence,
@@ -107,27 +120,45 @@ class Model:
     def __repr__(self) -> str:
         return f"<Model {self.summary.method}: {len(self.layout.names)} channels. {self.summary.calibration.statement}>"
 
+    def _repr_html_(self) -> str:
+        from keelwatch.report.notebook import model_html
+
+        return model_html(self.summary)
+
     def engine(self) -> Engine:
         """A fresh engine for one mission: scores, without events."""
         detectors: dict[str, Detector] = {"method": self.detector, "sensors": self.sensors}
-        return Engine(self.layout, detectors, self.summary.calibration.thresholds)
+        thresholds = self.summary.calibration.thresholds
+        if self.namer:
+            detectors |= {name: view for name, view in self.namer.views.items() if name in thresholds}
+        return Engine(self.layout, detectors, thresholds)
 
     def _stream(self, observe: Callable[[Readings, Bools], None] | None) -> Stream:
         coverage = Coverage(self.layout, self.shortest, self.presence)
-        return Stream(self.layout, self.engine(), coverage, self.options, self._explain, observe)
+        episodes = Episodes(self.layout, self._explain, self.advice, self.namer.procedure_rows if self.namer else 0)
+        return Stream(self.engine(), coverage, episodes, self.options, observe)
 
     def _replay(self, recording: Recording) -> Iterator[Readings]:
         engine = self.engine()
         yield from engine.push(recording)
         yield from engine.close()
 
-    def _explain(self, event: Event, frames: Frames) -> Event:
-        finding = Finding(UNKNOWN, f"{event.evidence[0]}.")
-        if isinstance(self.detector, Diagnoser):
-            named = self.detector.diagnose(frames)
-            finding = finding if named.label in (HEALTHY, INCONCLUSIVE) else named
-        event = replace(event, diagnosis=finding)
-        return replace(event, advice=advise(event, self.advice))
+    def _explain(self, event: Event, recent: Frames, from_start: bool) -> Finding:
+        rows = recent.between(event.start, event.end)[-DIAGNOSIS_ROWS:]
+        finding = Finding(HEALTHY, "", {HEALTHY: 0.0})
+        if self.namer:
+            finding = self.namer.name(recent, [event], from_start=from_start)
+        elif isinstance(self.detector, Diagnoser):
+            finding = self.detector.diagnose(rows)
+        if finding.label in RESERVED:
+            return _unnamed(finding, f"{event.evidence[0]}.", self.hints.hint(event, rows))
+        return finding
+
+
+def _unnamed(finding: Finding, seen: str, hint: str | None) -> Finding:
+    """The diagnosis of an alarm that no example accounts for."""
+    reason = f"{seen} {finding.reason}" if finding.label == UNKNOWN else seen
+    return Finding(UNKNOWN, reason, finding.probabilities, hint=finding.hint or hint)
 
 
 def load(path: str | os.PathLike[str]) -> Model:
@@ -141,6 +172,8 @@ def load(path: str | os.PathLike[str]) -> Model:
             "options": ReadOptions(**state["options"]),
             "detector": method_named(summary.method).restore(state["detector"], layout),
             "sensors": SensorChecks(layout, **state["sensors"]),
+            "namer": state["namer"] and Namer.from_state(state["namer"], layout),
+            "hints": Hints(layout, **state["hints"]),
         }
         return Model(**state | built)
     except (LookupError, TypeError, ValueError) as error:

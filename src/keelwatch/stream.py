@@ -4,20 +4,15 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from keelwatch.alarms.coverage import Coverage
-from keelwatch.alarms.events import Event, EventTracker
+from keelwatch.alarms.events import Event
 from keelwatch.alarms.readings import Readings
+from keelwatch.diagnosis.episodes import Episodes
 from keelwatch.engine import Engine
 from keelwatch.errors import UsageError
 from keelwatch.logs import Source, read_with
 from keelwatch.logs.options import ReadOptions
 from keelwatch.logs.recording import Recording
-from keelwatch.signals.align import no_frames
-from keelwatch.signals.frames import Frames
-from keelwatch.signals.layout import Layout
 from keelwatch.types import Bools
-
-DIAGNOSIS_ROWS = 512
-"""An event is diagnosed from at most this many of its last rows."""
 
 
 @dataclass(frozen=True)
@@ -40,18 +35,14 @@ class Stream:
 
     def __init__(
         self,
-        layout: Layout,
         engine: Engine,
         coverage: Coverage,
+        episodes: Episodes,
         options: ReadOptions,
-        explain: Callable[[Event, Frames], Event],
         observe: Callable[[Readings, Bools], None] | None = None,
     ) -> None:
         self.coverage = coverage
-        self._layout, self._engine, self._options = layout, engine, options
-        self._explain, self._observe = explain, observe
-        self._tracker = EventTracker(layout)
-        self._recent = no_frames(layout)
+        self._engine, self._episodes, self._options, self._observe = engine, episodes, options, observe
         self._origin: float | None = None
         self._rows_read = 0
         self._latest: Readings | None = None
@@ -75,14 +66,14 @@ class Stream:
         elif not isinstance(chunk, Recording) and self._options.rate:
             shift = self._rows_read / self._options.rate
             self._rows_read += round(log.duration * self._options.rate) + 1
-        return self._news(self._track(self._engine.push(log, shift)))
+        return self._news([*self._track(self._engine.push(log, shift)), *self._episodes.provisional()])
 
     def close(self) -> list[Event]:
         """End the mission. Returns the events that this closes."""
         if self._closed:
             return []
         self._closed = True
-        return self._news([*self._track(self._engine.close()), *self._diagnosed(self._tracker.close())])
+        return self._news([*self._track(self._engine.close()), *self._episodes.close()])
 
     @property
     def status(self) -> Status:
@@ -101,19 +92,11 @@ class Stream:
         for readings in blocks:
             self._latest = readings
             self.coverage.add(readings)
-            alarm, touched = self._tracker.push(readings)
+            alarm, closed = self._episodes.push(readings)
+            events += closed
             if self._observe:
                 self._observe(readings, alarm)
-            if touched or self._open or events:
-                kept = self._recent[-(DIAGNOSIS_ROWS + self._tracker.quiet_rows + 1) :]
-                self._recent = Frames.join([kept, readings.frames])
-            # An open event is diagnosed once, when the whole chunk is in.
-            events = [event for event in events if event.state == "closed" or not touched]
-            events += [event if event.state == "open" else self._diagnosed([event])[0] for event in touched]
-        return [self._diagnosed([event])[0] if event.state == "open" else event for event in events]
-
-    def _diagnosed(self, events: list[Event]) -> list[Event]:
-        return [self._explain(e, self._recent.between(e.start, e.end)[-DIAGNOSIS_ROWS:]) for e in events]
+        return events
 
     def _news(self, events: list[Event]) -> list[Event]:
         """Drop the updates that tell nothing new."""

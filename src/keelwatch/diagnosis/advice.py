@@ -4,9 +4,17 @@ from collections.abc import Mapping
 
 from keelwatch.alarms.events import Event
 from keelwatch.errors import UsageError
+from keelwatch.finding import UNKNOWN
+from keelwatch.signals.roles import name_words
 
 ADVICE = ("continue", "repair", "return")
 """In rising order of urgency."""
+LEAK = "leak"
+
+_BRIEF, _LASTING = 5.0, 30.0
+"""Seconds."""
+_FAR = 5.0
+"""A peak score, where 1 is the threshold."""
 
 
 def checked_advice(advice: Mapping[str, str]) -> dict[str, str]:
@@ -18,9 +26,22 @@ def checked_advice(advice: Mapping[str, str]) -> dict[str, str]:
 
 
 def advise(event: Event, advice: Mapping[str, str]) -> str:
-    """Continue, repair or return."""
-    if any(item.kind == "flag" and "leak" in item.channel.casefold() for item in event.evidence):
+    """Continue, repair or return. The user's mapping, by fault, "unknown" or "leak", outranks the rules."""
+    finding, seconds = event.diagnosis, event.end - event.start
+    label = finding.label if finding else UNKNOWN
+    flagged = any(item.kind == "flag" and _names_a_leak(item.channel) for item in event.evidence)
+    if flagged or _names_a_leak(label):
+        # What the user chose for some other fault must not hide a leak that comes with it.
+        own = advice.get(label) if _names_a_leak(label) else None
+        return own or advice.get(LEAK, "return")
+    if label in advice:
+        return advice[label]
+    if finding and label != UNKNOWN:
+        return "return" if finding.severe and seconds >= _BRIEF else "repair"
+    if event.peak >= _FAR and seconds >= _LASTING:
         return "return"
-    if event.diagnosis and event.diagnosis.label in advice:
-        return advice[event.diagnosis.label]
-    return "repair" if event.end - event.start >= 5 else "continue"
+    return "repair" if seconds >= _BRIEF or event.peak >= _FAR else "continue"
+
+
+def _names_a_leak(name: str) -> bool:
+    return LEAK in name.casefold() or bool(name_words(name) & {"flood", "flooded", "flooding", "ingress"})
