@@ -32,8 +32,7 @@ class Gauge:
         # Whole severities are held out: repeats of one damaged propeller would vouch for each other.
         errors = []
         for fold in range(min(_FOLDS, len(levels))):
-            out = level % _POWER = 4
-_FOLDS == fold
+            out = level % _FOLDS == fold
             error = _estimates(*_regress(features[~out], severities[~out], logs[~out]), features[out]) - severities[out]
             errors += [error[logs[out] == log].mean() for log in np.unique(logs[out])]
         student = 1.645 + 2 / len(levels)  # close to Student's t at 95%, for as many degrees of freedom
