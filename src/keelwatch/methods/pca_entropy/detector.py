@@ -1,0 +1,127 @@
+"""The fitted method: it scores windows, and names what it finds."""
+
+from dataclasses import asdict, dataclass, replace
+
+import numpy as np
+
+from keelwatch.finding import HEALTHY, INCONCLUSIVE, UNKNOWN, Finding
+from keelwatch.methods.base import Scorer
+from keelwatch.methods.pca_entropy import rules, steps
+from keelwatch.methods.pca_entropy.baseline import Baseline, Drive
+from keelwatch.methods.pca_entropy.channels import Channels
+from keelwatch.methods.pca_entropy.learned import Examples, feature_names, features_of
+from keelwatch.methods.pca_entropy.monitor import Monitor
+from keelwatch.methods.pca_entropy.profile import Profile, profile_of
+from keelwatch.signals.frames import Frames
+from keelwatch.signals.layout import Layout
+from keelwatch.types import Floats, State
+
+
+@dataclass(frozen=True, eq=False)
+class PcaEntropy:
+    """A `Detector` and `Diagnoser`."""
+
+    layout: Layout
+    monitor: Monitor
+    limit: float
+    """The score above which a window is unlike any healthy one."""
+    weights: Floats
+    """The paper's scaling parameters, for the chain's channels."""
+    examples: Examples | None
+    """What the learned rules rest on. Without them, the paper's rules decide."""
+    aliases: dict[str, str]
+    """The user's names for the paper's conditions."""
+    gallery: list[State]
+    """For pictures, each condition in training: its `label`, a `trace` of the first channel, and its runs' `means`."""
+
+    @property
+    def channels(self) -> Channels:
+        """The channels that it reads."""
+        return self.monitor.baseline.channels
+
+    @property
+    def names(self) -> list[str]:
+        """The chain's channels, by the user's names."""
+        return [self.layout.names[column] for column in self.channels.chain]
+
+    def entropy_at(self, score: float) -> float:
+        """The entropy that gives this score."""
+        return float(self.monitor.usual[0] + score / self.monitor.sensitivity[0])
+
+    def scorer(self) -> Scorer:
+        """A fresh scorer for a new mission."""
+        return self.monitor.scorer()
+
+    def profile(self, frames: Frames) -> Profile | None:
+        """The rows that a diagnosis rests on, summed up; None if there are too few."""
+        return profile_of(frames, self.monitor, self.limit)
+
+    def normalised(self, profile: Profile) -> Floats:
+        """The record as it enters PCA."""
+        return steps.normalise(steps.scale(profile.record, weights=self.weights))
+
+    def symptoms(self, profile: Profile) -> rules.Symptoms:
+        """Entropy, the components' dominant channels and the plane's shape; by default, also the load."""
+        parts = self.channels.chain_parts
+        names = parts if self.channels.is_thruster else self.names
+        leaders = steps.dominant_channels(steps.principal_components(self.normalised(profile)).loadings)
+        shifts = self._shifts(profile)
+        load = None
+        if "current" in shifts:
+            load = (1 + shifts["current"]) / max(1 + shifts.get("rpm", 0.0), 0.01) ** 2 - 1
+        return rules.Symptoms(profile.entropy, tuple(names[i] for i in leaders), profile.squareness, load)
+
+    def diagnose(self, frames: Frames) -> Finding:
+        """Name the condition, with the reasons in the paper's terms."""
+        if (profile := self.profile(frames)) is None:
+            return Finding(INCONCLUSIVE, "There is under half a window of data to diagnose.")
+        symptoms, threshold = self.symptoms(profile), self.entropy_at(self.limit)
+        if self.examples:
+            return self._by_examples(self.examples, profile, symptoms)
+        if self.channels.is_thruster:
+            # The step from a small change to a large one keeps its place above the detection threshold.
+            finding = rules.decide(symptoms, threshold, max(rules.LARGE, threshold + 0.3))
+            chances = {self.aliases.get(name, name): chance for name, chance in finding.probabilities.items()}
+            return replace(finding, label=self.aliases.get(finding.label, finding.label), probabilities=chances)
+        label = UNKNOWN if symptoms.entropy > threshold else HEALTHY
+        return Finding(label, f"{self._describe(profile, symptoms)}.", {HEALTHY: float(label == HEALTHY)})
+
+    def state(self) -> State:
+        """For the model file."""
+        return {name: value for name, value in asdict(self).items() if name != "layout"}
+
+    def _shifts(self, profile: Profile) -> dict[str, float]:
+        """The shares by which mean current and RPM are off, if the preset judges them."""
+        judged = self.monitor.baseline.relative & (self.monitor.sensitivity[-len(profile.shift) :] > 0)
+        return {self.channels.chain_parts[i]: float(profile.shift[i]) for i in np.flatnonzero(judged)}
+
+    def _describe(self, profile: Profile, symptoms: rules.Symptoms) -> str:
+        threshold = self.entropy_at(self.limit)
+        side = "above" if symptoms.entropy > threshold else "below"
+        shifts = [f"mean {part} is {shift:+.0%}" for part, shift in self._shifts(profile).items() if abs(shift) > 0.02]
+        *facts, last = [f"{symptoms.leaders[0]} leads PC1", symptoms.shape, *shifts]
+        return f"Entropy {symptoms.entropy:.2f} is {side} {threshold:.3g}, {', '.join(facts)} and {last}"
+
+    def _by_examples(self, examples: Examples, profile: Profile, symptoms: rules.Symptoms) -> Finding:
+        match = examples.match(features_of(profile, self.monitor.baseline.relative))
+        (best, second, *_), facts = match.probabilities, self._describe(profile, symptoms)
+        if best == HEALTHY or not (match.familiar or profile.alarmed):
+            return Finding(HEALTHY, f"{facts}, so normal.", match.probabilities)
+        if not match.familiar:
+            return Finding(UNKNOWN, f"{facts}, unlike any example. The nearest is {best}.", match.probabilities)
+        reason = f"{facts}, so {best}. What most sets it apart from {second} is "
+        finding = Finding(best, f"{reason}{feature_names(self.names)[match.decisive]}.", match.probabilities)
+        if not (near := match.severities):
+            return finding
+        return replace(finding, severity=float(np.mean(near)), severity_interval=(min(near), max(near)))
+
+
+def restore(state: State, layout: Layout) -> PcaEntropy:
+    """Rebuild a detector from its `state()`."""
+    saved = state["monitor"]["baseline"]
+    baseline = Baseline(**saved | {"channels": Channels(**saved["channels"]), "drive": Drive(**saved["drive"])})
+    built: State = {
+        "monitor": Monitor(**state["monitor"] | {"baseline": baseline}),
+        "examples": state["examples"] and Examples(**state["examples"]),
+    }
+    return PcaEntropy(layout, **state | built)

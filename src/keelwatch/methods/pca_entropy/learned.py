@@ -1,0 +1,98 @@
+"""Decision rules learned from labelled runs.
+
+The next net will not be the last one's size. So a run is compared with each fault's mean departure from health,
+with a tolerance that grows with the departure, and with all its fluctuations allowed to grow or shrink together.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from keelwatch.finding import HEALTHY
+from keelwatch.methods.pca_entropy.profile import Profile
+from keelwatch.types import Bools, Floats
+
+_SIZES = np.exp(np.linspace(-0.8, 0.8, 33))
+_SIZE_SPREAD = 0.2
+"""The deviation of the logarithm of the size that a fault's fluctuations share."""
+_VARIETY, _LOAD_VARIETY = 0.08, 0.4
+"""Each of a fault's effects also varies by this share of itself. Shifts of the mean vary most, as in Table 2."""
+_TAILS = 4.0
+"""Student's degrees of freedom, so that one odd feature does not outvote the rest."""
+_LEAST = 0.02
+"""No feature's deviation is taken as less than this."""
+_UNEXPLAINED = 0.6
+"""A run is of no known kind if the best fault leaves this share of its departure unexplained."""
+_NEIGHBOURS = 3
+
+
+def features_of(profile: Profile, relative: Bools) -> Floats:
+    """Each channel's log spread, then each one's shift, then entropy, squareness and correlations."""
+    shift = np.where(relative, 2 * np.log(np.maximum(1 + profile.shift, 0.01)), np.arcsinh(profile.shift))
+    correlation = profile.covariance / np.outer(profile.spread, profile.spread)
+    pairs = correlation[np.triu_indices(len(shift), 1)]
+    return np.concatenate([np.log(profile.spread), shift, [profile.entropy / 2, profile.squareness], pairs])
+
+
+def feature_names(channels: Sequence[str]) -> list[str]:
+    """What each of `features_of` measures."""
+    pairs = [f"the correlation of {a} with {b}" for i, a in enumerate(channels) for b in channels[i + 1 :]]
+    each = [f"the {measure} of {name}" for measure in ("fluctuation", "mean") for name in channels]
+    return [*each, "entropy", "the plane's shape", *pairs]
+
+
+@dataclass(frozen=True)
+class Match:
+    """How a run compares with the examples."""
+
+    probabilities: dict[str, float]
+    """Likeliest first."""
+    decisive: int
+    """The feature that most favours the likeliest over the next."""
+    familiar: bool
+    severities: list[float]
+    """Of the likeliest's nearest examples."""
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """The features of the healthy and the labelled runs."""
+
+    labels: list[str]
+    severities: list[float | None]
+    features: Floats
+    channels: int
+
+    def match(self, features: Floats) -> Match:
+        """Compare a run with health and with each fault."""
+        names, labels = list(dict.fromkeys(self.labels)), np.array(self.labels)
+        groups = [self.features[labels == name] for name in names]
+        origin = groups[names.index(HEALTHY)].mean(axis=0)
+        effects, departure = np.array([group.mean(axis=0) - origin for group in groups]), features - origin
+        squares = np.array([group.var(axis=0) * len(group) for group in groups])
+        pooled = squares.sum(axis=0) / max(len(labels) - len(names), 1)
+        # A few runs say little of a spread, so each kind's leans on that of all.
+        variance = (squares + 5 * pooled) / np.array([[len(group) + 4] for group in groups]) + _LEAST**2
+
+        # From here, shape (kinds, sizes, features).
+        is_spread, is_shift = np.arange(len(features)) // self.channels == [[0], [1]]
+        means = effects[:, None] * np.where(is_spread, _SIZES[:, None], 1.0)
+        variances = variance[:, None] + (np.where(is_shift, _LOAD_VARIETY, _VARIETY) * means) ** 2
+        misfit = (departure - means) ** 2 / variances
+        each = -0.5 * np.log(variances) - (_TAILS + 1) / 2 * np.log1p(misfit / _TAILS)
+        joint = each.sum(axis=2) - 0.5 * (np.log(_SIZES) / _SIZE_SPREAD) ** 2
+        # The features overlap, so their evidence is tempered.
+        odds = np.exp((np.logaddexp.reduce(joint, axis=1) - joint.max()) / 2)
+        order, sizes = np.argsort(-odds, kind="stable"), joint.argmax(axis=1)
+        best, second = ((kind, sizes[kind]) for kind in order[:2])
+        noise = pooled + _LEAST**2
+        left = np.sum((departure - means[best]) ** 2 / noise) / max(np.sum(departure**2 / noise), 1e-12)
+        nearest = np.argsort((np.square(self.features - features) / noise).sum(axis=1), kind="stable")
+        graded = [self.severities[i] for i in nearest if labels[i] == names[best[0]]]
+        return Match(
+            probabilities={names[kind]: round(float(odds[kind] / odds.sum()), 6) for kind in order},
+            decisive=int(np.argmax(each[best] - each[second])),
+            familiar=bool(left < _UNEXPLAINED**2 or misfit[best].mean() < 4),
+            severities=[severity for severity in graded if severity is not None][:_NEIGHBOURS],
+        )

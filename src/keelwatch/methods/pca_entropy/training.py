@@ -1,0 +1,135 @@
+"""Fitting either preset."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from keelwatch.errors import FitError, UsageError
+from keelwatch.finding import HEALTHY
+from keelwatch.methods.base import Fitted, Training
+from keelwatch.methods.pca_entropy import rules
+from keelwatch.methods.pca_entropy.baseline import Baseline, Drive, choose_drive, waves_of
+from keelwatch.methods.pca_entropy.channels import PARTS, Channels, choose_channels
+from keelwatch.methods.pca_entropy.detector import PcaEntropy
+from keelwatch.methods.pca_entropy.learned import Examples, features_of
+from keelwatch.methods.pca_entropy.monitor import FLOOR, Monitor
+from keelwatch.methods.pca_entropy.profile import Profile, profile_of
+from keelwatch.signals.frames import Frames
+from keelwatch.types import Floats, State
+from keelwatch.words import duration, listing
+
+WINDOW = 2.0
+"""Seconds."""
+_FOLDS = 4
+_TRACE = 400
+"""Samples of each condition that are kept for pictures."""
+
+
+def fit(training: Training) -> Fitted:
+    """Learn the baseline and the thresholds from healthy runs, and the rules from any labelled ones."""
+    training.only_options("pca-entropy", "preset", "window", *PARTS)
+    if (preset := training.options.get("preset")) not in (None, "default", "paper"):
+        raise UsageError(f"pca-entropy has no preset {preset!r}. Choose from: default, paper.")
+    paper, layout = preset == "paper", training.layout
+    channels, notes = choose_channels(training)
+    window = _window(training, channels)
+    drive = Drive() if paper else choose_drive(training.healthy, channels)
+
+    def learn(healthy: Sequence[Frames]) -> Monitor:
+        return Monitor.fit(healthy, Baseline.fit(healthy, channels, drive, window), layout, paper=paper)
+
+    held_out = [np.full(len(frames), np.nan) for frames in training.healthy]
+    for number, fold in enumerate(folds := training.folds(_FOLDS)):
+        training.progress("Scoring held-out runs", number / len(folds))
+        blocks = [block for other in folds if other is not fold for block in other]
+        monitor = learn([training.healthy[block.mission][block.rows] for block in blocks])
+        for block in fold:
+            frames = training.healthy[block.mission][block.rows]
+            held_out[block.mission][block.rows] = monitor.scorer().push(frames).score
+    training.progress("Scoring held-out runs", 1.0)
+    monitor = learn(training.healthy)
+    limit = 1.0 if paper else float(np.fmax.reduce(np.concatenate(held_out), initial=FLOOR))
+
+    runs = [(HEALTHY, frames) for frames in training.healthy] + [(case.fault, case.faulty) for case in training.cases]
+    profiles = _profiles(training, monitor, limit)
+    labels = [label for label, _ in runs]
+    aliases = {condition: label for label in labels if (condition := rules.condition_named(label))}
+    examples = None
+    if training.cases and not paper:
+        severities = [None] * len(training.healthy) + [case.severity for case in training.cases]
+        features = np.array([features_of(profile, monitor.baseline.relative) for profile in profiles])
+        examples = Examples(labels, severities, features, len(channels.chain))
+    elif unused := sorted(set(labels) - set(aliases.values() if channels.is_thruster else [HEALTHY])):
+        notes.append(f"The paper's rules cannot name {listing(unused)}. The default preset learns any fault.")
+    if drive:
+        factors = [layout.names[column] for column in (drive.voltage, drive.throttle) if column is not None]
+        notes.append(f"Means and deviations are corrected for {' times '.join(factors)}.")
+    weights = _weights(channels, labels, profiles, aliases)
+    detector = PcaEntropy(layout, monitor, limit, weights, examples, aliases, _gallery(runs, channels))
+    return Fitted(detector, held_out, threshold=1.0 if paper else None, floor=FLOOR, notes=notes)
+
+
+def _window(training: Training, channels: Channels) -> int:
+    """The window in rows. By default it shrinks to suit short runs."""
+    step = training.layout.step
+    needed = [*channels.chain, *channels.parts.values()]
+    shortest = min(np.count_nonzero(~np.isnan(f.values[:, needed]).any(axis=1)) for f in training.healthy)
+    if shortest < 4:
+        names = listing(dict.fromkeys(training.layout.names[column] for column in needed))
+        raise FitError(f"A healthy log has under {duration(4 * step)} with all of {names}. Leave it out.")
+    seconds = training.options.get("window")
+    if seconds is None:
+        return max(2, min(round(WINDOW / step), int(shortest) // 3))
+    if not isinstance(seconds, int | float) or not 2 * step <= seconds <= shortest * step:
+        raise UsageError(
+            f"The window must be a number of seconds from {2 * step:.3g} to {shortest * step:.3g}, "
+            f"the shortest healthy log, not {seconds!r}."
+        )
+    return round(seconds / step)
+
+
+def _profiles(training: Training, monitor: Monitor, limit: float) -> list[Profile]:
+    """Of the healthy runs and then the examples."""
+    # A healthy run is summed up whole, whatever a window of it scores.
+    named = [(f"healthy log {i}", frames, math.inf) for i, frames in enumerate(training.healthy, 1)]
+    named += [(f"the example of {case.fault} in {case.name}", case.faulty, limit) for case in training.cases]
+    profiles = []
+    for name, frames, above in named:
+        if (profile := profile_of(frames, monitor, above)) is None:
+            needed = duration(monitor.baseline.window * training.layout.step / 2)
+            raise FitError(
+                f"pca-entropy needs {needed} of {name} with all its channels, at a voltage and throttle "
+                "near those of the healthy logs. Give a longer example, or leave it out."
+            )
+        profiles.append(profile)
+    return profiles
+
+
+def _weights(
+    channels: Channels, labels: Sequence[str], profiles: Sequence[Profile], aliases: Mapping[str, str]
+) -> Floats:
+    """The scaling parameters: searched for if the examples cover the paper's conditions."""
+    if not channels.is_thruster:
+        return np.ones(len(channels.chain))
+    if len(aliases) < len(rules.TABLE_4):
+        return np.array([rules.WEIGHTS[part] for part in channels.chain_parts])
+    covariances, given = np.array([profile.covariance for profile in profiles]), np.array(labels)
+    means = {condition: covariances[given == label].mean(axis=0) for condition, label in aliases.items()}
+    return rules.learn_weights(means, channels.chain_parts)
+
+
+def _gallery(runs: Sequence[tuple[str, Frames]], channels: Channels) -> list[State]:
+    entries: dict[str, State] = {}
+    for label, frames in runs:
+        if label not in entries:
+            entries[label] = {"label": label, "trace": excerpt(frames, channels), "means": []}
+        entries[label]["means"].append(np.nanmean(frames.values[:, channels.chain], axis=0).tolist())
+    return list(entries.values())
+
+
+def excerpt(frames: Frames, channels: Channels) -> Floats:
+    """A short stretch of the chain's first channel, from the middle of some rows."""
+    samples = waves_of(frames[len(frames) // 2 :][:_TRACE], channels)[0].ravel()
+    trace: Floats = samples[~np.isnan(samples)][:_TRACE].astype(np.float32)
+    return trace
