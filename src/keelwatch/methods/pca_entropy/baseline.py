@@ -22,6 +22,8 @@ _TELLING_RANGE = 0.02
 """The laws give way to the data once its drive varies by about this share."""
 _REACH = 0.2
 """A drive further outside the healthy range than this share is not judged."""
+_JAM = 1.0
+"""Unless current is more than this share above what is expected."""
 _LAW_ERROR = 0.3
 """Outside the healthy range, a mean may be off by this share of the distance."""
 _CALM = 0.005
@@ -120,13 +122,16 @@ class Baseline:
         means = frames.values[:, self.channels.chain].T
         edge = ratio.clip(*self.span)
         beyond = np.abs(ratio - edge) / np.maximum(np.abs(edge), 0.1)
-        valid = (beyond <= _REACH) & ~np.isnan(waves[:, :, 0] + means).any(axis=0)
         expected = _curve(_terms(ratio, self.channels, _LEVEL_POWERS), self.levels)
         deviation = _curve(_terms(ratio, self.channels, _SPREAD_POWERS), self.spreads)
         deviation = np.maximum(deviation, self.least_spread[:, None])
         unit = np.copysign(np.maximum(np.abs(expected), 0.25 * self.size[:, None]), expected)
         unit = np.where(self.relative[:, None], unit, self.size[:, None])
-        shift = np.where(valid, (means - expected) / unit, 0.0)
+        shift = (means - expected) / unit
+        # A jammed propeller pulls the voltage out of reach, and must not hide by doing so.
+        jammed = (shift[self.relative] > _JAM + _LAW_ERROR * beyond).any(axis=0)
+        valid = ((beyond <= _REACH) | jammed) & ~np.isnan(waves[:, :, 0] + shift).any(axis=0)
+        shift[:, ~valid] = 0.0
 
         calm = valid / (1 + (_motion(ratio[None])[0] / _CALM) ** 4)
         weight = trailing_sum(calm[None], self.window)
@@ -149,7 +154,8 @@ def choose_drive(healthy: Sequence[Frames], channels: Channels) -> Drive:
     drives = [Drive(voltage) for voltage in voltages]
     if "throttle" in parts:
         supplies: list[int | None] = [*voltages[::-1]] or [None]
-        drives += [Drive(supply, parts["throttle"], neutral) for supply in supplies for neutral in _NEUTRALS]
+        at = int("input_voltage" in parts)
+        drives[at:at] = [Drive(supply, parts["throttle"], neutral) for supply in supplies for neutral in _NEUTRALS]
     if part is None or not drives:
         return Drive()
     values = np.vstack([frames.values for frames in healthy])
@@ -162,7 +168,7 @@ def choose_drive(healthy: Sequence[Frames], channels: Channels) -> Drive:
         return float(np.std(means[axis] - _curve(terms, _regress(terms, means[[axis]]))))
 
     errors = np.array([error(drive) for drive in drives])
-    # Under a fixed throttle they all do about as well, and the plainest is then the safest.
+    # Under a fixed throttle they all do about as well, and the first is then the safest.
     return drives[int(np.argmax(errors <= 2 * errors.min()))]
 
 

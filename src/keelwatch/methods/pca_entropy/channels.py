@@ -74,8 +74,8 @@ def choose_channels(training: Training) -> tuple[Channels, list[str]]:
         chain = [*chain, *_most_telling(training, others)][: len(CHAIN)]
         if len(chain) < 2:
             raise FitError(
-                f"pca-entropy needs two fast channels for its plane, and the logs have {listing(names[i] for i in fast)}"
-                ". Name them with --option vibration=NAME --option current=NAME, or use the default method."
+                f"pca-entropy needs two channels for its plane, and found only {names[(chain or fast)[0]]}. "
+                "Name them with --option vibration=NAME --option current=NAME, or use the default method."
             )
         notes.append(
             f"The logs lack the paper's vibration and current, so the plane is {names[chain[0]]} against "

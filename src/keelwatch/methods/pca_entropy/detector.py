@@ -32,7 +32,7 @@ class PcaEntropy:
     aliases: dict[str, str]
     """The user's names for the paper's conditions."""
     gallery: list[State]
-    """For pictures, each condition in training: its `label`, a `trace` of the first channel, and its runs' `means`."""
+    """What the pictures show of each condition in training."""
 
     @property
     def channels(self) -> Channels:
@@ -44,9 +44,11 @@ class PcaEntropy:
         """The chain's channels, by the user's names."""
         return [self.layout.names[column] for column in self.channels.chain]
 
-    def entropy_at(self, score: float) -> float:
-        """The entropy that gives this score."""
-        return float(self.monitor.usual[0] + score / self.monitor.sensitivity[0])
+    @property
+    def thresholds(self) -> tuple[float, float]:
+        """The entropies of a fault and of a large change. The second keeps clear of a first that was learned."""
+        detection = float(self.monitor.usual[0] + self.limit / self.monitor.sensitivity[0])
+        return detection, max(rules.LARGE, detection + 0.3)
 
     def scorer(self) -> Scorer:
         """A fresh scorer for a new mission."""
@@ -75,15 +77,14 @@ class PcaEntropy:
         """Name the condition, with the reasons in the paper's terms."""
         if (profile := self.profile(frames)) is None:
             return Finding(INCONCLUSIVE, "There is under half a window of data to diagnose.")
-        symptoms, threshold = self.symptoms(profile), self.entropy_at(self.limit)
+        symptoms = self.symptoms(profile)
         if self.examples:
             return self._by_examples(self.examples, profile, symptoms)
         if self.channels.is_thruster:
-            # The step from a small change to a large one keeps its place above the detection threshold.
-            finding = rules.decide(symptoms, threshold, max(rules.LARGE, threshold + 0.3))
+            finding = rules.decide(symptoms, *self.thresholds)
             chances = {self.aliases.get(name, name): chance for name, chance in finding.probabilities.items()}
             return replace(finding, label=self.aliases.get(finding.label, finding.label), probabilities=chances)
-        label = UNKNOWN if symptoms.entropy > threshold else HEALTHY
+        label = UNKNOWN if symptoms.entropy > self.thresholds[0] else HEALTHY
         return Finding(label, f"{self._describe(profile, symptoms)}.", {HEALTHY: float(label == HEALTHY)})
 
     def state(self) -> State:
@@ -96,7 +97,7 @@ class PcaEntropy:
         return {self.channels.chain_parts[i]: float(profile.shift[i]) for i in np.flatnonzero(judged)}
 
     def _describe(self, profile: Profile, symptoms: rules.Symptoms) -> str:
-        threshold = self.entropy_at(self.limit)
+        threshold = self.thresholds[0]
         side = "above" if symptoms.entropy > threshold else "below"
         shifts = [f"mean {part} is {shift:+.0%}" for part, shift in self._shifts(profile).items() if abs(shift) > 0.02]
         *facts, last = [f"{symptoms.leaders[0]} leads PC1", symptoms.shape, *shifts]

@@ -66,7 +66,7 @@ def fit(training: Training) -> Fitted:
         factors = [layout.names[column] for column in (drive.voltage, drive.throttle) if column is not None]
         notes.append(f"Means and deviations are corrected for {' times '.join(factors)}.")
     weights = _weights(channels, labels, profiles, aliases)
-    detector = PcaEntropy(layout, monitor, limit, weights, examples, aliases, _gallery(runs, channels))
+    detector = PcaEntropy(layout, monitor, limit, weights, examples, aliases, gallery_of(runs, channels))
     return Fitted(detector, held_out, threshold=1.0 if paper else None, floor=FLOOR, notes=notes)
 
 
@@ -119,17 +119,15 @@ def _weights(
     return rules.learn_weights(means, channels.chain_parts)
 
 
-def _gallery(runs: Sequence[tuple[str, Frames]], channels: Channels) -> list[State]:
+def gallery_of(runs: Sequence[tuple[str, Frames]], channels: Channels) -> list[State]:
+    """For pictures, by label: a short `trace` of the chain's first channel, and each run's `means`."""
     entries: dict[str, State] = {}
     for label, frames in runs:
+        values = frames.values[:, channels.chain]
+        if not len(whole := np.flatnonzero(~np.isnan(values).any(axis=1))):
+            continue
         if label not in entries:
-            entries[label] = {"label": label, "trace": excerpt(frames, channels), "means": []}
-        entries[label]["means"].append(np.nanmean(frames.values[:, channels.chain], axis=0).tolist())
+            samples = waves_of(frames[whole[len(whole) // 2] :][:_TRACE], channels)[0].ravel()
+            entries[label] = {"label": label, "trace": samples[:_TRACE].astype(np.float32), "means": []}
+        entries[label]["means"].append(values[whole].mean(axis=0).tolist())
     return list(entries.values())
-
-
-def excerpt(frames: Frames, channels: Channels) -> Floats:
-    """A short stretch of the chain's first channel, from the middle of some rows."""
-    samples = waves_of(frames[len(frames) // 2 :][:_TRACE], channels)[0].ravel()
-    trace: Floats = samples[~np.isnan(samples)][:_TRACE].astype(np.float32)
-    return trace
