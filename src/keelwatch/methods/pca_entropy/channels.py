@@ -87,8 +87,8 @@ def choose_channels(training: Training) -> tuple[Channels, list[str]]:
             f"{1 / FINEST_STEP:g} samples a second. Choose from {listing(names[i] for i in fast)} with "
             "--option vibration=NAME."
         )
-    if parts:
-        notes.insert(0, f"Read as: {', '.join(f'{part}={names[parts[part]]}' for part in PARTS if part in parts)}.")
+    if renamed := [f"{names[parts[part]]} as {part}" for part in PARTS if part in parts and names[parts[part]] != part]:
+        notes.insert(0, f"pca-entropy reads {listing(renamed)}.")
     unread = [c.name for i, c in enumerate(columns) if c.role is Role.RESPONSE and i not in (*chain, *parts.values())]
     if unread:
         notes.append(f"pca-entropy reads four channels. Only a stuck or silent sensor shows in: {listing(unread)}.")

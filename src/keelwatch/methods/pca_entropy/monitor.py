@@ -102,6 +102,9 @@ class _Scorer:
         # Entropy is laid at the door of whichever of its two channels has grown more.
         grown = 1e-9 + trailing_sum(power(rows.samples[:2]), baseline.window)[:, ends]
         spread[:, chain[:2]] = np.maximum(spread[:, chain[:2]], (departures[0] * grown / grown.max(axis=0)).T)
+        # A jump in a mean also swells the spread around it, but the jump is the news.
+        jumped = level > FLOOR
+        level[jumped], spread[jumped] = np.maximum(level, spread)[jumped], 0.0
         expected[:], deviation[:] = np.nan, np.nan
         expected[:, chain], deviation[:, chain] = rows.expected[:, new].T, rows.deviation[:, new].T
         score = np.where(judged, departures.max(axis=0), np.nan)

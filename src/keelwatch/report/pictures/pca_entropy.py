@@ -106,7 +106,7 @@ def _components(detector: PcaEntropy, profile: Profile, colour: str) -> Picture:
         height=420,
         showlegend=False,
         margin={"l": 0, "r": 0, "t": 0, "b": 0},
-        scene={**axes, "aspectmode": "cube", "camera": {"eye": {"x": 1.3, "y": 1.6, "z": 0.8}}},
+        scene={**axes, "aspectmode": "cube", "camera": {"eye": {"x": 0.9, "y": -1.6, "z": 0.9}}},
     )
     leaders = steps.dominant_channels(found.loadings)
     facts = (f"{detector.names[i]} leads PC{n + 1} ({found.shares[n]:.0%})" for n, i in enumerate(leaders))
@@ -123,7 +123,7 @@ def _traces(detector: PcaEntropy, own: list[State]) -> Picture:
     ticks = {"tickvals": list(range(len(entries))), "ticktext": [label(entry["label"]) for entry, _ in entries]}
     figure.update_layout(height=300, showlegend=False, xaxis=ticks, yaxis_title=_axis(detector, 0))
     caption = "A short stretch of the raw signal from each condition that the model has seen."
-    return f"{detector.names[0]} by condition", caption, figure
+    return f"Raw {detector.names[0]}, by condition", caption, figure
 
 
 def _means(detector: PcaEntropy, own: list[State]) -> Picture:
@@ -138,7 +138,7 @@ def _means(detector: PcaEntropy, own: list[State]) -> Picture:
         figure.add_scatter(x=means[:, x], y=means[:, y], name=label(entry["label"]), mode="markers", marker=marker)
     figure.update_layout(height=380, showlegend=True, xaxis_title=_axis(detector, x), yaxis_title=_axis(detector, y))
     caption = "Each mark is the mean of one run, before any correction for voltage or throttle."
-    return f"{detector.names[y]} against {detector.names[x]}", caption, figure
+    return f"Mean {detector.names[y]} against {detector.names[x]}", caption, figure
 
 
 def _coloured(detector: PcaEntropy, own: list[State]) -> list[tuple[State, str]]:
