@@ -1,0 +1,51 @@
+"""A subscription to an MQTT broker."""
+
+import os
+from typing import Any
+from urllib.parse import SplitResult, unquote
+
+from keelwatch.errors import UsageError
+from keelwatch.extras import require
+from keelwatch.live.links import PATIENCE, Link
+
+PASSWORD_VARIABLE = "KEELWATCH_MQTT_PASSWORD"
+_KEEPALIVE = 5
+
+
+class Mqtt(Link):
+    """Subscribes to one topic filter, again after every reconnection. It publishes nothing."""
+
+    def __init__(self, name: str, url: SplitResult, topic: str) -> None:
+        super().__init__(name)
+        self._paho = require("paho.mqtt.client", extra="mqtt", purpose="An MQTT link")
+        levels = topic.split("/")
+        if "#" in levels[:-1] or any(len(level) > 1 and {"#", "+"} & set(level) for level in levels):
+            raise UsageError(f"{topic} is not an MQTT topic filter: + stands for a whole level, and # for the last.")
+        secure = url.scheme == "mqtts"
+        self._address = url.hostname or "127.0.0.1", url.port or (8883 if secure else 1883)
+        self._topic = topic
+        self._refusal: str | None = None
+        self._client = client = self._paho.Client(self._paho.CallbackAPIVersion.VERSION2)
+        if secure:
+            client.tls_set()
+        if url.username:
+            client.username_pw_set(unquote(url.username), unquote(url.password or "") or os.getenv(PASSWORD_VARIABLE))
+        client.on_connect, client.on_message = self._connected, self._received
+
+    def _read(self) -> None:
+        self._refusal = None
+        self._client.connect(*self._address, keepalive=_KEEPALIVE)
+        while not self._closing.is_set():
+            if self._client.loop(PATIENCE) != self._paho.MQTT_ERR_SUCCESS:
+                raise ConnectionError(self._refusal or "The connection to the broker was lost")
+        self._client.disconnect()
+
+    def _connected(self, client: Any, userdata: None, flags: Any, reason: Any, properties: Any) -> None:
+        if reason.is_failure:
+            self._refusal = f"The broker refused the connection: {reason}"
+        else:
+            self.problem = None
+            client.subscribe(self._topic, qos=1)
+
+    def _received(self, client: Any, userdata: None, message: Any) -> None:
+        self._put(message.payload, message.topic, bool(message.retain))
