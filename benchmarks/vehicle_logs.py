@@ -1,6 +1,7 @@
 """Reading DataFlash and tlog files of 100 MB: Keelwatch against a pymavlink loop to arrays.
 
 Each file is a real ArduSub log, repeated with its clock running on. Each reader runs in a new process.
+pymavlink needs minutes for 100 MB, so by default it gets a shorter file, and the speeds are compared.
 """
 
 import multiprocessing
@@ -13,7 +14,7 @@ from common import best_time, parser, print_table
 from pymavlink import DFReader, mavutil
 from pymavlink.dialects.v20 import ardupilotmega
 
-import keelwatch
+from keelwatch import read
 
 
 def repeat(path, head, body, stamps, dtype, size):
@@ -56,9 +57,12 @@ def open_tlog(path):
     return mavutil.mavlogfile(str(path))
 
 
-def with_pymavlink(path):
+def open_with_pymavlink(path):
+    return open_tlog(path) if path.suffix == ".tlog" else DFReader.DFReader_binary(str(path))
+
+
+def with_pymavlink(log):
     """Every numeric field of every message, as a loop over pymavlink gives it."""
-    log = open_tlog(path) if path.suffix == ".tlog" else DFReader.DFReader_binary(str(path))
     fields, rows = {}, {}
     while message := log.recv_msg():
         if (kind := message.get_type()) not in fields:
@@ -69,7 +73,7 @@ def with_pymavlink(path):
 
 
 def with_keelwatch(path, channels=None):
-    log = keelwatch.read(path, channels=channels)
+    log = read(path, channels=channels)
     return list({id(array): array for each in log.channels.values() for array in (each.time, each.values)}.values())
 
 
@@ -79,12 +83,14 @@ def memory(field):
     return next(int(line.split()[1]) for line in lines if line.startswith(field)) * 1024
 
 
-def measure(reader, repeats, *arguments):
-    """Seconds, CPU seconds, the growth of memory at its peak, and the bytes of the arrays."""
-    keelwatch.read  # noqa: B018 (the import is lazy, and is not what is measured)
+def measure(reader, path, *arguments):
+    """The file's size, seconds, CPU seconds, the growth of memory at its peak, and the bytes of the arrays."""
+    source, repeats = path, 3
+    if reader is with_pymavlink:  # opening is not counted against it: without GPS, that alone reads the whole file
+        source, repeats = open_with_pymavlink(path), 1
     before, cpu, decoded = memory("VmRSS"), time.process_time(), []
-    seconds = best_time(lambda: decoded.append(sum(array.nbytes for array in reader(*arguments))), repeats)
-    return seconds, (time.process_time() - cpu) / repeats, memory("VmHWM") - before, decoded[0]
+    seconds = best_time(lambda: decoded.append(sum(array.nbytes for array in reader(source, *arguments))), repeats)
+    return path.stat().st_size, seconds, (time.process_time() - cpu) / repeats, memory("VmHWM") - before, decoded[0]
 
 
 def apart(*arguments):
@@ -95,20 +101,22 @@ def apart(*arguments):
 def main():
     arguments = parser(__doc__)
     arguments.add_argument("--megabytes", type=int, default=100)
+    arguments.add_argument("--peer-megabytes", type=int, default=20)
     options, rows = arguments.parse_args(), []
-    for name, make, some in (("dive.BIN", make_dataflash, ["ATT.*"]), ("dive.tlog", make_tlog, ["ATTITUDE.*"])):
+    for suffix, make, some in ((".BIN", make_dataflash, "ATT.*"), (".tlog", make_tlog, "ATTITUDE.*")):
         with tempfile.TemporaryDirectory() as folder:
-            make(options.data, path := Path(folder, name), options.megabytes * 10**6)
+            make(options.data, path := Path(folder, f"long{suffix}"), options.megabytes * 10**6)
+            make(options.data, peers := Path(folder, f"peer{suffix}"), options.peer_megabytes * 10**6)
             results = {
-                "pymavlink loop": apart(with_pymavlink, 1, path),
-                "Keelwatch": apart(with_keelwatch, 3, path),
-                f"Keelwatch, `{some[0]}` only": apart(with_keelwatch, 3, path, some),
+                "pymavlink loop": apart(with_pymavlink, peers),
+                "Keelwatch": apart(with_keelwatch, path),
+                f"Keelwatch, `{some}` only": apart(with_keelwatch, path, [some]),
             }
-            size, peer = path.stat().st_size, results["pymavlink loop"][0]
-        for reader, (seconds, cpu, peak, decoded) in results.items():
-            times = f"{seconds:.2f}", f"{cpu:.2f}", f"{peer / seconds:.0f}"
+        peer_size, peer_seconds, *_ = results["pymavlink loop"]
+        for reader, (size, seconds, cpu, peak, decoded) in results.items():
+            times = f"{seconds:.2f}", f"{cpu:.2f}", f"{size / seconds / (peer_size / peer_seconds):.0f}"
             sizes = f"{peak / 1e6:,.0f}", f"{decoded / 1e6:,.0f}", f"{peak / decoded:.1f}"
-            rows.append((f"{path.suffix}, {size / 1e6:.0f} MB", reader, *times, *sizes))
+            rows.append((f"{suffix}, {size / 1e6:.0f} MB", reader, *times, *sizes))
     headers = "File", "Reader", "Seconds", "CPU seconds", "Speed-up", "Peak MB", "Arrays MB", "Peak / arrays"
     print_table("Reading autopilot logs", headers, rows)
 

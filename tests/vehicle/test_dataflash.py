@@ -98,6 +98,14 @@ def test_a_damaged_stamp_is_left_out_and_joined_logs_follow_on(tmp_path):
     assert "1 record with a damaged time stamp" in found.notes[0] and "starts again" in found.notes[1]
 
 
+def test_time_after_a_lost_arming_event_counts_as_armed(tmp_path):
+    log = counting_log()
+    for time, event in ((20, 10), (25, 11), (60, 11)):
+        log.add("EV", time, event)
+    armed = keelwatch.read(log.save(tmp_path / "a.bin")).channels["armed"]
+    assert armed.values[np.searchsorted(armed.time, [10, 22, 40, 70]) - 1].tolist() == [0, 1, 1, 0]
+
+
 @given(st.integers(40, 400), st.integers(0, 15))
 def test_a_cut_file_gives_every_whole_record(tmp_path_factory, whole, extra):
     records = counting_log().records

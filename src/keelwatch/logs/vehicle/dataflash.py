@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -194,9 +195,11 @@ def _profile(messages: list[tuple[float, str]], parameters: dict[str, float]) ->
 def _armed(log: _Log, began: float, parameters: dict[str, float]) -> Channel:
     events = [(time, _ARMING_EVENTS[key]) for time, key in log.table("EV", Id=np.integer) if key in _ARMING_EVENTS]
     events = sorted(events + [(time, state > 0) for time, state in log.table("ARM", ArmState=np.integer)])
+    # Disarmed twice over: damage took the arming in between, and that time must not go unjudged.
+    events += [(a + 1e-6, True) for (a, was), (b, now) in pairwise(events) if not (was or now) and b - a > _DISORDER]
     # Unless told otherwise, ArduPilot starts a log when it is armed.
     at_first = not events[0][1] if events else not parameters.get("LOG_DISARMED")
-    return steps([(began, at_first), *events])
+    return steps([(began, at_first), *sorted(events)])
 
 
 def _leak(log: _Log, began: float, messages: list[tuple[float, str]], profile: Profile) -> Channel | None:

@@ -78,8 +78,8 @@ class Decoder:
                 if identifier == _HEARTBEAT and ARMED in self._derived:
                     channels[ARMED] = Channel(time[rows], (content["base_mode"] & _ARMED_BIT > 0).astype(float))
                 elif identifier == _PARAM_VALUE:
-                    names, values = content["param_id"].tolist(), content["param_value"].tolist()
-                    self.parameters.update(zip(map(text, names), values, strict=True))
+                    latest = dict(zip(content["param_id"].tolist(), content["param_value"].tolist(), strict=True))
+                    self.parameters |= {text(name): value for name, value in latest.items()}
                 leaks += time[rows[_leak_reports(content)][:1]].tolist()
             if identifier in (_PARAM_VALUE, _STATUSTEXT):
                 continue

@@ -74,7 +74,7 @@ def _checksums(buffer: Bytes, starts: Ints, lengths: Ints, seeds: Ints) -> Ints:
     words = (lengths >> 1).astype(np.uint8)
     order = np.argsort(words, kind="stable")
     running, at = crc[order], (starts + odd)[order]
-    # Even and odd offsets are gathered from one aligned copy, which is several times quicker than unaligned reads.
+    # `take` needs an aligned array, and would otherwise make this copy at every step.
     base = int(starts[0]) if len(starts) else 0
     pairs = at_every_byte(buffer[base : int(starts.max(initial=0)) + LONGEST_PACKET], "<u2").copy()
     at -= base

@@ -61,7 +61,7 @@ PX4 = Profile(
     {
         "command": "actuator_motors.control[*] actuator_servos.control[*] actuator_outputs.output[*]"
         " actuator_outputs[?].output[*]",
-        "response": "VFR_HUD.groundspeed VFR_HUD.climb vehicle_local_position.vz",
+        "response": "VFR_HUD.groundspeed VFR_HUD.climb vehicle_gps_position.vel_m_s vehicle_local_position.vz",
     },
 )
 OTHER = Profile("general", range(1, 9))

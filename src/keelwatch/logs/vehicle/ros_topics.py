@@ -70,6 +70,8 @@ class Topics:
     def __init__(self, selection: Selection) -> None:
         self.unsteady: set[str] = set()
         """Channels of topics whose lists change in length or are bulk data: detections, paths, images, scans."""
+        self.began: float | None = None
+        """The time of the first message, chosen or not, once `channels` has been called."""
         self._selection = selection
         self._times = array("d")
         self._connections: dict[Hashable, _Connection | None] = {}
@@ -132,6 +134,7 @@ class Topics:
         self.next_file()
         times = np.frombuffer(self._times)
         believed = _believed(times, notes)
+        self.began = float(times.min(where=believed, initial=np.inf))
         channels: dict[str, Channel] = {}
         bulky = []
         while self._blocks:
