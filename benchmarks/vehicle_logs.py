@@ -101,7 +101,7 @@ def apart(*arguments):
 def main():
     arguments = parser(__doc__)
     arguments.add_argument("--megabytes", type=int, default=100)
-    arguments.add_argument("--peer-megabytes", type=int, default=20)
+    arguments.add_argument("--peer-megabytes", type=int, default=10)
     options, rows = arguments.parse_args(), []
     for suffix, make, some in ((".BIN", make_dataflash, "ATT.*"), (".tlog", make_tlog, "ATTITUDE.*")):
         with tempfile.TemporaryDirectory() as folder:

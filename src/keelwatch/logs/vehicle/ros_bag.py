@@ -10,9 +10,11 @@ from keelwatch.logs.vehicle.binary import text
 from keelwatch.logs.vehicle.ros_inflate import inflate
 from keelwatch.logs.vehicle.ros_topics import Losses, Topics
 
-_MESSAGE, _BAG_HEADER, _CHUNK, _CONNECTION = b"\x02", b"\x03", b"\x05", b"\x07"
+_BAG_HEADER, _INDEX, _CHUNK, _CHUNK_INFO, _CONNECTION = (bytes([code]) for code in range(3, 8))
 _FIRST_RECORD = 13
 _LONGEST_HEADER = 4096
+_MESSAGE = re.compile(rb"&\0{3}(?:\x04\0{3}op=\x02|\t\0{3}conn=(.{4})|\r\0{3}time=(.{8})){3}(.{4})", re.DOTALL)
+"""A message's header: 38 bytes that hold three fields in any order, and then the length of its data."""
 _OPERATION = re.compile(rb"\x04\0\0\0op=[\x02\x05\x07]")
 _length = struct.Struct("<I").unpack_from
 
@@ -28,6 +30,12 @@ def read_bag(path: Path, topics: Topics) -> list[str]:
 def _walk(data: bytes | mmap, at: int, log: str, topics: Topics, losses: Losses) -> None:
     size = len(data)
     while at < size:
+        if (message := _MESSAGE.match(data, at)) and message[1] and message[2]:
+            seconds, nanoseconds, length = struct.unpack("<III", message[2] + message[3])
+            if (end := message.end() + length) <= size:
+                topics.add(message[1], seconds + nanoseconds / 1e9, data[end - length : end])
+                at = end
+                continue
         header, start, end = _record(data, at)
         operation = header.get(b"op")
         if operation == _CHUNK and header.get(b"compression") == b"none":
@@ -37,7 +45,7 @@ def _walk(data: bytes | mmap, at: int, log: str, topics: Topics, losses: Losses)
             chunk = inflate(data[start:end], text(header.get(b"compression", b"")), log)
             losses.skipped += 0 if chunk else end - at
             _walk(chunk, 0, log, topics, losses)
-        elif not operation or end > size or not _take(header, data, start, end, topics):
+        elif end > size or not _take(header, data[start:end], topics):
             end = _next_record(data, at + 1)
             losses.skipped += end - at
         elif operation == _BAG_HEADER:
@@ -47,20 +55,16 @@ def _walk(data: bytes | mmap, at: int, log: str, topics: Topics, losses: Losses)
         at = end
 
 
-def _take(header: dict[bytes, bytes], data: bytes | mmap, start: int, end: int, topics: Topics) -> bool:
-    """Pass on a message or a connection. False if the record makes no sense."""
-    if header[b"op"] == _MESSAGE:
-        if len(header.get(b"time", b"")) != 8 or b"conn" not in header:
-            return False
-        seconds, nanoseconds = struct.unpack("<II", header[b"time"])
-        topics.add(header[b"conn"], seconds + nanoseconds / 1e9, data[start:end])
-    elif header[b"op"] == _CONNECTION:
-        details = _fields(data[start:end])
-        if not (b"type" in details and b"message_definition" in details and b"topic" in header and b"conn" in header):
-            return False
-        kind, definition = text(details[b"type"]), text(details[b"message_definition"])
-        topics.define(header[b"conn"], text(header[b"topic"]), kind, definition, "ros1")
-    return header[b"op"] in b"\x02\x03\x04\x06\x07"
+def _take(header: dict[bytes, bytes], body: bytes, topics: Topics) -> bool:
+    """Take in a connection, and pass over the index. False if the record makes no sense."""
+    if header.get(b"op") != _CONNECTION:
+        return header.get(b"op") in (_BAG_HEADER, _INDEX, _CHUNK_INFO)
+    details = _fields(body)
+    if not (b"type" in details and b"message_definition" in details and b"topic" in header and b"conn" in header):
+        return False
+    kind, definition = text(details[b"type"]), text(details[b"message_definition"])
+    topics.define(header[b"conn"], text(header[b"topic"]), kind, definition, "ros1")
+    return True
 
 
 def _record(data: bytes | mmap, at: int) -> tuple[dict[bytes, bytes], int, int]:
