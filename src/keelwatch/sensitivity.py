@@ -33,6 +33,7 @@ _ROWS = 300
 """A fault lasts this many rows of the model's grid, unless the logs are short or the user says otherwise."""
 _RUNGS = (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8)
 """The sizes tried in each decade."""
+_LONGEST_STRIDE = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -184,11 +185,11 @@ def smallest_found(tests: Sequence[Callable[[float], bool]], sizes: Sequence[flo
     """
     hardest = [0] * (misses + 1)
     for test in tests:
-        least = hardest[0]
-        if least == len(sizes):
-            break
-        if not test(sizes[least]):
-            hardest = sorted([*hardest[1:], bisect_left(sizes, True, lo=least + 1, key=test)])
+        low, high, stride = hardest[0], hardest[0], 1
+        # It climbs, and does not halve the whole range, since an absurd size may leave the rows unjudged.
+        while high < len(sizes) and not test(sizes[high]):
+            low, high, stride = high + 1, min(high + stride, len(sizes)), min(2 * stride, _LONGEST_STRIDE)
+        hardest = sorted([*hardest[1:], bisect_left(sizes, True, low, high, key=test)])
     return sizes[hardest[0]] if hardest[0] < len(sizes) else None
 
 

@@ -31,6 +31,10 @@ def test_the_search_gives_the_order_statistic(needs, misses):
     assert found == (answer if answer < 12 else None)
 
 
+def test_the_search_is_not_misled_by_sizes_too_large_to_judge():
+    assert smallest_found([lambda size: 10 <= size < 20] * 3, range(70), 1) == 10
+
+
 def test_the_sizes_hold_on_fresh_logs_through_check(model):
     table = measure_sensitivity(model, [mission(seed) for seed in range(50, 54)], within=20)
     assert set(table["channels"]) == {"surge", "current"}

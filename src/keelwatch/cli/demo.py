@@ -9,8 +9,8 @@ from keelwatch.cli.display import show_result, show_summary
 from keelwatch.cli.terminal import say
 
 _HEALTHY = 20
-_FAULTS = ("entanglement", "thrust-loss", "speed-bias")
-_SEVERITIES = (0.3, 0.45, 0.6, 0.75)
+_FAULTS = ("entanglement", "thrust-loss")
+_SEVERITIES = (0.3, 0.4, 0.5, 0.6, 0.7, 0.8)
 
 
 def command(
@@ -26,7 +26,7 @@ def command(
     from keelwatch.simulate.usv import boat
     from keelwatch.tables import write_table
 
-    def simulated(name: str, seed: int, fault: str | None = None, severity: float = 0.5) -> Path:
+    def simulated(name: str, seed: int, fault: str | None = None, severity: float = 0.55) -> Path:
         path = out / f"{name}.csv"
         write_table(as_table(boat(seed=seed, fault=fault, severity=severity), units=True), path)
         return path
@@ -41,7 +41,8 @@ def command(
         Example(simulated(f"{fault}/simulated-{seed}", seed, fault, severity), fault, severity=severity, start=150)
         for seed, (fault, severity) in enumerate(cases, _HEALTHY)
     ]
-    model = fit(healthy, faults=examples, advice={"entanglement": "return"})
+    # The heading says nothing that the rate of turn does not.
+    model = fit(healthy, faults=examples, ignore=["heading"], advice={"entanglement": "return"})
     show_summary(model.summary)
 
     say(" Faults are injected into 3 more healthy missions.", lead="\nMeasuring what it would miss.")
