@@ -87,7 +87,8 @@ def over_udp(path, folder):
             int.from_bytes(raw[at : at + 8]) / 1e6 - start,
             at + raw[at + 9] + (20 if raw[at + 8] == 0xFD else 16),
         )
-        packets += [(due, raw[at + 8 : end])] * (0 <= due < WARM_UP + MEASURED)
+        if 0 <= due < WARM_UP + MEASURED:
+            packets.append((due, raw[at + 8 : end]))
         at = end
     with socket.socket(type=socket.SOCK_DGRAM) as probe:
         probe.bind(("127.0.0.1", 0))

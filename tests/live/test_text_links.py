@@ -203,3 +203,20 @@ def test_mqtt_goes_on_after_the_broker_is_killed_and_restarted(boat_model, watch
     broker()
     stream(200, 600)
     assert tuple(watch.stop()) == boat_model.check(TABLE).events != ()
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        '{"time": 2, "sway": 7, "surge": 8, "leak": false}',
+        '{"time": 2, "surge": 8, "sway": 7, "leak": true}',
+        '{"time": 2, "surge": 8e-1, "sway": null, "leak": false}',
+        '{"time": 2, "surge": "8", "sway": 7, "leak": false}',
+    ],
+)
+def test_a_learned_shape_never_misreads_a_line_of_another(boat_model, line):
+    parser = LineParser(boat_model.layout, ReadOptions(), "the pipe")
+    parser.parse([Parcel(0, b'{"time": 1.5, "surge": 1, "sway": 2, "leak": false}\n')])
+    (row,) = np.vstack([parser.parse([Parcel(0, f"{line}\n".encode())]), parser.finish(ended=True)])
+    read = {name: value for name, value in zip(("time", *boat_model.layout.names), row, strict=True) if value == value}
+    assert read == {name: float(value) for name, value in json.loads(line).items() if value is not None}

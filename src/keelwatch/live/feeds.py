@@ -4,7 +4,7 @@ import math
 import time
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -21,6 +21,8 @@ TICK = 0.1
 """Seconds between two looks at a source."""
 GRACE = 5.0
 """Seconds for which a link that speaks may go without the model's channels."""
+_NAMED = 1000
+"""Channels that the model has no use for are remembered, to name in a refusal, up to about this many."""
 _BUSY = 32_768
 """Bytes in one look that show a source to be running ahead of real time."""
 _FASTEST_ROWS = 2000
@@ -99,9 +101,12 @@ class Parser(ABC):
         self.layout = layout
         self.carried: dict[str, str] = {}
         """The channels that were heard, with their units."""
-        self.heard = False
-        """Something readable has come."""
         self.unreadable = 0
+
+    @property
+    def heard(self) -> bool:
+        """Whether anything readable has come."""
+        return bool(self.carried)
 
     @abstractmethod
     def parse(self, parcels: Sequence[Parcel]) -> Floats:
@@ -110,6 +115,12 @@ class Parser(ABC):
     def finish(self, *, ended: bool) -> Floats:
         """The samples that were held back when the input `ended`, or the watch was stopped."""
         return self.blank(0)
+
+    def hear(self, channels: Mapping[str, Channel]) -> dict[str, int]:
+        """Note that the link carries these channels. Gives the place in a sample of those that the model uses."""
+        places = {name: column + 1 for name, column in self.layout.locate(list(channels)).items()}
+        self.carried |= {name: channels[name].unit for name in (channels if len(self.carried) < _NAMED else places)}
+        return places
 
     def blank(self, rows: int) -> Floats:
         """Samples in which nothing is measured yet."""

@@ -49,6 +49,11 @@ class MavlinkParser(Parser):
         self._lead = 0.0
         """The autopilot's clock less the time of arrival."""
 
+    @property
+    def heard(self) -> bool:
+        """Whether an autopilot has spoken, and not just a ground station."""
+        return bool(self.decoder.autopilots) or not math.isnan(self._boot)
+
     def parse(self, parcels: Sequence[Parcel]) -> Floats:
         """One sample per packet that holds a channel of the model."""
         if not parcels:
@@ -63,11 +68,8 @@ class MavlinkParser(Parser):
         rows[:, 0] = self._stamps(buffer, packets, arrivals)
         # Decoded with each packet's place as its time, every value says which row it belongs in.
         channels = self.decoder.decode(buffer, packets, np.arange(len(rows), dtype=float))
-        for name, column in self.layout.locate(list(channels)).items():
-            channel = channels[name]
-            rows[channel.time.astype(np.intp), column + 1] = channel.values
-            self.carried[name] = channel.unit
-        self.heard = bool(self.decoder.autopilots) or not math.isnan(self._boot)
+        for name, place in self.hear(channels).items():
+            rows[channels[name].time.astype(np.intp), place] = channels[name].values
         rows = rows[~np.isnan(rows[:, 1:]).all(axis=1)]
         if len(rows) and LEAK in self.layout.names:
             # The decoder tells of a leak once, and that must not hang on one packet's stamp being believed.

@@ -5,87 +5,41 @@ import json
 import math
 import re
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
-import polars as pl
 
-from keelwatch.errors import KeelwatchError, ReadError
-from keelwatch.limits import MAX_CHANNELS
+from keelwatch.errors import ReadError
 from keelwatch.live.feeds import GRACE, Parser
 from keelwatch.live.links import Parcel
+from keelwatch.live.sender import Sender
 from keelwatch.logs.options import ReadOptions
-from keelwatch.logs.recording import Channel, name_key
+from keelwatch.logs.recording import name_key
 from keelwatch.logs.table import delimited, jsonl
 from keelwatch.logs.table.columns import NotALogError, Table
 from keelwatch.logs.table.names import channel_names
 from keelwatch.signals.layout import Layout
-from keelwatch.types import Bools, Floats
+from keelwatch.types import Floats
 
 _LONGEST_LINE = 2**20
 _HEAD_LINES = 200
 """The header must be among this many of the first lines."""
+_MOST_TOPICS = 5000
 _FULLEST_SECOND = 100_000
-_PLACE = "keelwatch:place"
-"""A key added to each MQTT record, which tells the message that a row came from."""
-_UNREADABLE = (KeelwatchError, pl.exceptions.PolarsError)
 
 
-class _Tables:
-    """Reads the successive tables of one sender, with the clock of the first, and leaves their rows as they came."""
-
-    def __init__(self, options: ReadOptions) -> None:
-        self._options = replace(options, channels=None)
-        self._is_settled = False
-        self.doubt: ReadError | None = None
-        """Why the last table had no clock, if no table has had one."""
-
-    def read(self, table: Table) -> tuple[Mapping[str, Channel], Floats | None]:
-        """The channels, and each row's seconds on the sender's clock (NaN if unreadable), if there is a clock."""
-        try:
-            log, self.doubt = table.recording(self._options, as_sent=True), None
-        except ReadError as error:
-            if self._is_settled:
-                raise
-            self.doubt = error
-            return table.recording(ReadOptions(rate=1, decimal=self._options.decimal)).channels, None
-        if log.origin is None:
-            return log.channels, None
-        stamps = next(iter(log.channels.values())).time
-        if not self._is_settled and np.isfinite(stamps).any():
-            clock, unit = next(iter(log.clocks.items()))
-            self._options = ReadOptions(time=clock, time_unit=unit or None, decimal=self._options.decimal)
-            self._is_settled = True
-        # Rounded, a row that comes twice has the same stamp whichever rows it comes with.
-        return log.channels, (log.origin + stamps).round(6)
-
-
-class _TableParser(Parser):
-    def _placed(self, channels: Mapping[str, Channel], rows: int) -> Floats:
-        """Samples with these channels in their columns, and no stamps yet."""
-        self.heard, samples = True, self.blank(rows)
-        found = self.layout.locate(list(channels))
-        for name, column in found.items():
-            samples[:, column + 1] = channels[name].values
-        if not channels.keys() <= self.carried.keys():
-            self.carried |= {
-                name: channels[name].unit for name in (found if len(self.carried) > MAX_CHANNELS else channels)
-            }
-        return samples
-
-
-class LineParser(_TableParser):
+class LineParser(Parser):
     """CSV or JSON Lines, whichever the first lines turn out to be."""
 
     def __init__(self, layout: Layout, options: ReadOptions, name: str) -> None:
         super().__init__(layout)
-        self._name, self._options, self._tables = name, replace(options, channels=None), _Tables(options)
+        self._name, self._options = name, replace(options, channels=None)
         self._text = b""
         self._began = math.inf
-        self._table_of: Callable[[bytes], Table] | None = None
+        self._sender: Sender | None = None
         self._counted = 0
         self._same_second = self.blank(0)
 
@@ -102,43 +56,39 @@ class LineParser(_TableParser):
         return self._spread(self._rows(patient=False), last=True)
 
     def _rows(self, *, patient: bool) -> Floats:
-        if self._table_of is None:
-            self._find_format(patient)
-        end = max(self._text.rfind(b"\n"), self._text.rfind(b"\r")) + 1 if self._table_of else 0
+        self._sender = self._sender or self._find_format(patient)
+        end = max(self._text.rfind(b"\n"), self._text.rfind(b"\r")) + 1 if self._sender else 0
         lines, self._text = self._text[:end], self._text[end:][-_LONGEST_LINE:]
-        if not (self._table_of and lines.strip()):
+        if not (self._sender and lines.strip()):
             return self.blank(0)
-        rows, stamps = self.blank(0), None
-        with suppress(*_UNREADABLE):
-            table = self._table_of(lines)
-            channels, stamps = self._tables.read(table)
-            rows = self._placed(channels, len(table))
+        rows = self._sender.read(lines)
         self.unreadable += max(0, lines.strip().count(b"\n") + 1 - len(rows))
-        if np.isnan(rows).all():
-            return self.blank(0)
-        if self._tables.doubt:
-            raise self._tables.doubt
-        rows[:, 0] = (self._counted + np.arange(len(rows))) / (self._options.rate or 1) if stamps is None else stamps
+        if self._sender.has_clock or np.isnan(rows).all():
+            return rows
+        if self._sender.doubt:
+            raise self._sender.doubt
+        rows[:, 0] = (self._counted + np.arange(len(rows))) / (self._options.rate or np.nan)
         self._counted += len(rows)
         return rows
 
-    def _find_format(self, patient: bool) -> None:
+    def _find_format(self, patient: bool) -> Sender | None:
         """A header that names none of the model's channels may be a title, so it is believed only in the end."""
         self._text = self._text.removeprefix(codecs.BOM_UTF8)
         lines = re.findall(rb"[^\r\n]*(?:\r*\n|\r)", self._text[: self._text.rfind(b"\n") + 1 or None])[:_HEAD_LINES]
         if any(re.match(rb'\s*\{\s*"', line) for line in lines[:5]):
-            self._table_of = lambda lines: jsonl.table([lines], self._name, [], whole=False)
-            return
+            return Sender(self, self._options, partial(_json_table, self._name))
         patient = patient and len(lines) < _HEAD_LINES
         with suppress(*[ReadError] * patient):
             dialect = delimited.sniff(
                 [line.decode(errors="replace") for line in lines], self._name, self._options.decimal
             )
             if dialect and (not patient or self.layout.locate(channel_names(tuple(dialect.header.names))[0])):
-                self._table_of = partial(delimited.table, dialect=dialect, name=self._name, options=self._options)
                 self._text, self.complete = self._text[sum(map(len, lines[: dialect.start])) :], True
-            elif len(lines) == _HEAD_LINES:
-                self._text = self._text[sum(map(len, lines[: _HEAD_LINES // 2])) :]
+                table_of = partial(delimited.table, dialect=dialect, name=self._name, options=self._options)
+                return Sender(self, self._options, table_of)
+        if len(lines) == _HEAD_LINES:
+            self._text = self._text[sum(map(len, lines[: _HEAD_LINES // 2])) :]
+        return None
 
     def _spread(self, rows: Floats, *, last: bool = False) -> Floats:
         """Space out the rows of each second, where a clock of whole seconds is too coarse for the model's rows."""
@@ -153,7 +103,7 @@ class LineParser(_TableParser):
         return rows[:done]
 
 
-class MessageParser(_TableParser):
+class MessageParser(Parser):
     """MQTT payloads. Each topic has its own keys, and its own clock or none."""
 
     remedy = "On MQTT a channel is a key of the payload, or `topic.key`. Check the topic as well."
@@ -161,7 +111,7 @@ class MessageParser(_TableParser):
     def __init__(self, layout: Layout, options: ReadOptions, name: str) -> None:
         super().__init__(layout)
         self._name, self._options = name, options
-        self._topics: dict[str, _Tables] = {}
+        self._senders: dict[str, Sender] = {}
         self._keys = set(map(name_key, layout.names))
         self._lead = 0.0
         """The senders' clock less the time of arrival."""
@@ -169,13 +119,14 @@ class MessageParser(_TableParser):
     def parse(self, parcels: Sequence[Parcel]) -> Floats:
         """One sample per record that holds a channel of the model."""
         records = [(parcel, record) for parcel in parcels for record in _records(parcel)]
-        lines: dict[str, list[bytes]] = {}
-        for place, (parcel, record) in enumerate(records):
-            lines.setdefault(parcel.topic, []).append(b'{"%b":%d,%b' % (_PLACE.encode(), place, record[1:]))
+        if not records:
+            return self.blank(0)
+        topics: dict[str, list[int]] = {}
+        for place, (parcel, _) in enumerate(records):
+            topics.setdefault(parcel.topic, []).append(place)
         rows, unclocked = self.blank(len(records)), np.zeros(len(records), dtype=bool)
-        self.unreadable += len(records)
-        for topic, own in lines.items():
-            self._read(topic, own, rows, unclocked)
+        for topic, places in topics.items():
+            rows[places], unclocked[places] = self._read(topic, [records[place][1] for place in places])
         arrivals = np.array([parcel.arrival for parcel, _ in records])
         retained = np.array([parcel.retained for parcel, _ in records], dtype=bool)
         if len(clocked := np.flatnonzero(np.isfinite(rows[:, 0]) & ~retained)):
@@ -186,29 +137,32 @@ class MessageParser(_TableParser):
         rows[retained, 0] = -np.inf
         return rows[~np.isnan(rows[:, 1:]).all(axis=1)]
 
-    def _read(self, topic: str, lines: list[bytes], rows: Floats, unclocked: Bools) -> None:
-        """Fill in the rows of one topic's records."""
-        tables = self._topics.get(topic) or _Tables(self._options)
-        try:
-            channels, stamps = tables.read(jsonl.table([b"\n".join(lines)], self._name, [], whole=False))
-        except _UNREADABLE:
-            return
-        places = channels[_PLACE].values.astype(np.intp)
-        named = {self._named(topic, key): channel for key, channel in channels.items() if key != _PLACE}
-        rows[places] = self._placed(named, len(places))
-        self.unreadable -= len(places)
-        if np.isnan(rows[places]).all():
-            return
-        if tables.doubt and not isinstance(tables.doubt, NotALogError):  # it has a clock, in an unclear unit
-            raise tables.doubt
-        self._topics[topic] = tables
-        rows[places, 0], unclocked[places] = stamps, stamps is None
+    def _read(self, topic: str, records: list[bytes]) -> tuple[Floats, bool]:
+        """Exactly one row per record of a topic, and whether they lack a clock."""
+        sender = self._senders.get(topic) or Sender(
+            self, self._options, partial(_json_table, self._name), partial(self._named, topic)
+        )
+        rows = sender.read(b"\n".join(records))
+        if len(rows) != len(records):
+            singles = [sender.read(record) for record in records]
+            rows = np.concatenate([row if len(row) == 1 else self.blank(1) for row in singles])
+            self.unreadable += sum(len(row) != 1 for row in singles)
+        unclear = sender.doubt and not isinstance(sender.doubt, NotALogError)  # it has a clock, but in what unit?
+        if unclear and sender.doubt and not np.isnan(rows).all():
+            raise sender.doubt
+        if len(self._senders) < _MOST_TOPICS:
+            self._senders[topic] = sender
+        return rows, not sender.has_clock
 
     def _named(self, topic: str, key: str) -> str:
         """The fullest of a key's names that the model knows."""
         leaf = topic.rpartition("/")[2]
         names = (topic, leaf) if key == topic else (f"{topic}.{key}", f"{leaf}.{key}")
         return next((name for name in names if name_key(name) in self._keys), key)
+
+
+def _json_table(name: str, lines: bytes) -> Table:
+    return jsonl.table([lines], name, [], whole=False)
 
 
 def _records(parcel: Parcel) -> list[bytes]:
