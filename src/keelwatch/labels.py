@@ -3,26 +3,31 @@
 import glob
 import os
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from unicodedata import normalize
 
 import polars as pl
 
 from keelwatch.errors import KeelwatchError, ReadError
 from keelwatch.examples import Example, Span
 from keelwatch.finding import HEALTHY
-from keelwatch.logs import find_logs
+from keelwatch.logs import find_logs, read_cells
+from keelwatch.logs.options import TICKS_PER_SECOND
+from keelwatch.logs.table.cells import MISSING, decimal_mark, numbers
+from keelwatch.logs.table.header import COMMENT
 from keelwatch.words import listing
 
+# A header belongs to the first column that has one of its words, so "fault start" is a start.
 _COLUMNS = {
-    "file": ("file", "filename", "path", "filepath", "log", "logfile"),
-    "fault": ("fault", "label", "condition", "class"),
-    "severity": ("severity",),
-    "start": ("start", "starts", "startsec", "startseconds", "starttime", "starttimes", "onset", "from"),
-    "end": ("end", "ends", "endsec", "endseconds", "endtime", "endtimes", "stop", "to"),
-    "group": ("group",),
+    "severity": {"severity"},
+    "start": {"start", "onset", "begin"},
+    "end": {"end", "stop"},
+    "group": {"group"},
+    "file": {"file", "files", "filename", "filepath", "path", "log", "logfile"},
+    "fault": {"fault", "faults", "label", "condition", "class"},
 }
+_UNITS = TICKS_PER_SECOND | {"sec": 1.0, "seconds": 1.0, "minutes": 1 / 60, "hours": 1 / 3600, "ss": 1.0}
 _NO_FAULT = (HEALTHY, "normal", "nominal", "ok", "none", "no fault")
 _CLOCK = re.compile(r"(?:(\d+):)?(\d+):([0-5]\d(?:[.,]\d+)?)")
 
@@ -43,67 +48,112 @@ def read_labels(path: str | os.PathLike[str]) -> Labels:
     A file is a log, a folder or a glob, relative to the table. Times are seconds from the log's start,
     or `m:ss`, or `h:mm:ss`. A row whose fault is "healthy" names a healthy mission.
     """
-    table = Path(path)
-    labels = Labels([], [], [table])
+    table = _Table(Path(path))
+    labels = Labels([], [], [table.path])
     spellings: dict[str, str] = {}
-    for row in _rows(table):
+    columns = table.text("file"), table.text("fault"), table.text("group"), table.numbers("severity")
+    for row, file, fault, group, severity, start, end in zip(
+        table.rows, *columns, table.seconds("start"), table.seconds("end"), strict=True
+    ):
+        fault = " ".join(normalize("NFKC", fault).split()).removesuffix(".")
+        key = fault.casefold()
         try:
-            if not row["file"] or not row["fault"]:
+            if not file or (key in MISSING and key not in _NO_FAULT):
                 raise ReadError("It needs both a file and a fault. Write healthy where there is no fault.")
-            fault = " ".join(row["fault"].split())
-            fault = spellings.setdefault(fault.casefold(), fault)
-            severity, start, end = _number(row, "severity"), _seconds(row, "start"), _seconds(row, "end")
-            group = row["group"] or None
-            for log in logs_at(row["file"].replace("\\", "/"), table.parent, skip=table):
+            if any(row[len(table.header) :]):
+                raise ReadError("It has more cells than the header. Put any cell that holds a comma in quotes.")
+            for log in logs_at(file.replace("\\", "/"), table.path.parent, skip=table.path):
                 labels.paths.append(log)
-                if fault.casefold() in _NO_FAULT:
-                    labels.healthy.append(Span(log, start=start, end=end, group=group))
+                if key in _NO_FAULT:
+                    labels.healthy.append(Span(log, start=start, end=end, group=group or None))
                 else:
-                    labels.examples.append(Example(log, fault, severity=severity, start=start, end=end, group=group))
+                    name = spellings.setdefault(key, fault)
+                    example = Example(log, name, severity=severity, start=start, end=end, group=group or None)
+                    labels.examples.append(example)
         except KeelwatchError as error:
-            raise ReadError(f'{table}, in the row "{", ".join(filter(None, row.values()))}": {error}') from error
-    if not labels.healthy and not labels.examples:
-        raise ReadError(f"{table} has no rows under its header. Add one for each log.")
+            raise ReadError(f'{path}, in the row "{listing(filter(None, row))}": {error}') from error
     return labels
 
 
 def logs_at(place: str | Path, folder: Path = Path(), *, skip: Path | None = None) -> list[Path]:
     """The logs that a file, a folder or a glob names, seen from `folder`, but for the file `skip`."""
-    place = Path(place).expanduser()
-    matches = [place] if (folder / place).exists() else sorted(glob.glob(str(place), root_dir=folder))  # noqa: PTH207
+    place = os.path.expanduser(place)  # noqa: PTH111 (pathlib's raises on a name such as ~draft.csv)
+    # macOS spells an accent as two characters, and other systems as one.
+    exact = [name for name in (place, normalize("NFC", place), normalize("NFD", place)) if (folder / name).exists()]
+    matches = exact[:1] or sorted(glob.glob(place, root_dir=folder, recursive=True))  # noqa: PTH207
     if not matches:
         raise ReadError(f"There is no file or folder {folder / place}. Check the name.")
     logs = find_logs([folder / match for match in matches])
-    return [log for log in logs if skip is None or not log.samefile(skip)]
+    return [log for log in logs if skip is None or log.resolve() != skip.resolve()]
 
 
-def _rows(path: Path) -> Iterator[dict[str, str]]:
-    """Each row that is not empty, as text under the names in `_COLUMNS`."""
-    try:
-        table = pl.read_csv(path, infer_schema=False, glob=False)
-    except (OSError, pl.exceptions.PolarsError) as error:
-        raise ReadError(f"Cannot read {path}: {error}. Check that it is a CSV table.") from error
-    headers = {re.sub(r"[^a-z]", "", header.casefold()): header for header in reversed(table.columns)}
-    found = {column: next((headers[n] for n in names if n in headers), "") for column, names in _COLUMNS.items()}
-    if lacking := [column for column in ("file", "fault") if not found[column]]:
-        raise ReadError(
-            f"{path} has no column {' or '.join(lacking)}. It has: {listing(table.columns)}. "
-            "Name the columns file and fault, and optionally severity, start, end and group."
-        )
-    for cells in table.iter_rows(named=True):
-        row = {column: (cells[header] or "").strip() if header else "" for column, header in found.items()}
-        if any(row.values()):
-            yield row
+class _Table:
+    """The rows under the first row that names a file column and a fault column."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        rows = [row for row in read_cells(path) if any(row)]
+        top = next((i for i, row in enumerate(rows) if {"file", "fault"} <= _places(row).keys()), None)
+        if top is None:
+            widest = max(rows, key=lambda row: sum(map(bool, row)), default=[])
+            raise ReadError(
+                f"{path} has no header with the columns file and fault. It has: {listing(widest) or 'nothing'}. "
+                "Name the columns file and fault, and optionally severity, start, end and group."
+            )
+        self.header, self._places = rows[top], _places(rows[top])
+        self.rows = [
+            row for row in rows[top + 1 :] if row != self.header and (any(row[1:]) or not re.match(COMMENT, row[0]))
+        ]
+        if not self.rows:
+            raise ReadError(f"{path} has no rows under its header. Add one for each log.")
+
+    def text(self, column: str) -> list[str]:
+        """A column's cells, which are empty if the table lacks it."""
+        place = self._places.get(column)
+        return ["" if place is None or place >= len(row) else row[place] for row in self.rows]
+
+    def numbers(self, column: str, cells: list[str] | None = None) -> list[float | None]:
+        """A column, or some `cells` in its place, as numbers."""
+        text = pl.Series(column, cells or self.text(column), pl.String)
+        mark = decimal_mark(cell for name in ("severity", "start", "end") for cell in self.text(name))
+        try:
+            values, unreadable = numbers(text, str(self.path), None, mark)
+        except ReadError:
+            raise ReadError(
+                f"In {self.path}, the commas in column {column} could be decimal marks or thousands separators. "
+                "Write the numbers with a decimal point and no separator."
+            ) from None
+        if len(unreadable):
+            raise ReadError(f"In {self.path}, a {column} is {unreadable[0]!r}. Write a number, or leave it empty.")
+        return values.fill_nan(None).to_list()
+
+    def seconds(self, column: str) -> list[float | None]:
+        """A column of times: numbers in the header's unit, or readings of a stopwatch."""
+        header = self.header[self._places[column]] if column in self._places else ""
+        words = [word for word in _words(header) if word not in (*_COLUMNS[column], "time", "fault", "in")]
+        if words and words[-1] not in _UNITS:
+            raise ReadError(f"In {self.path}, the column {header} must hold seconds from the log's start. Rename it.")
+        cells = self.text(column)
+        clocks = [_CLOCK.fullmatch(cell) for cell in cells]
+        plain = self.numbers(column, ["" if clock else cell for cell, clock in zip(cells, clocks, strict=True)])
+        ticks = _UNITS[words[-1]] if words else 1.0
+        return [
+            _stopwatch(clock) if clock else value and value / ticks for clock, value in zip(clocks, plain, strict=True)
+        ]
 
 
-def _number(row: dict[str, str], column: str) -> float | None:
-    try:
-        return float(row[column]) if row[column] else None
-    except ValueError:
-        raise ReadError(f"Its {column} is {row[column]!r}. Write a number, or leave it empty.") from None
+def _places(header: list[str]) -> dict[str, int]:
+    """Where each column is. Of several headers for one, the shortest wins: "fault" over "fault notes"."""
+    places: dict[str, int] = {}
+    for place, words in sorted(enumerate(map(_words, header)), key=lambda item: len(item[1])):
+        if len(words) <= 5 and (column := next((c for c, known in _COLUMNS.items() if known & {*words}), None)):
+            places.setdefault(column, place)
+    return places
 
 
-def _seconds(row: dict[str, str], column: str) -> float | None:
-    if clock := _CLOCK.fullmatch(row[column]):
-        return int(clock[1] or 0) * 3600 + int(clock[2]) * 60 + float(clock[3].replace(",", "."))
-    return _number(row, column)
+def _words(header: str) -> list[str]:
+    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", header)]
+
+
+def _stopwatch(clock: re.Match[str]) -> float:
+    return int(clock[1] or 0) * 3600 + int(clock[2]) * 60 + float(clock[3].replace(",", "."))

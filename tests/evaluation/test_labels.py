@@ -1,6 +1,7 @@
 import json
 import shutil
 
+import polars as pl
 import pytest
 
 from keelwatch.errors import FitError, ReadError, UsageError
@@ -32,7 +33,7 @@ def test_rows_become_examples_and_healthy_spans(folder):
         "File,Fault,Severity,Start (s),End,Remark\n"
         "logs/4.csv,Net,0.5,30,0:55.5,weed\n"
         ",,,,,\n"
-        "logs\\5.csv, net ,,,,\n"
+        "logs\\5.csv, net. ,,,,\n"
         "logs/[01].csv,Healthy,,,,\n"
         "logs/4.csv,normal,0,,30,\n",
     )
@@ -44,16 +45,31 @@ def test_rows_become_examples_and_healthy_spans(folder):
     assert labels.healthy == [Span(logs / "0.csv"), Span(logs / "1.csv"), Span(logs / "4.csv", end=30)]
 
 
+def test_a_table_reads_the_same_however_a_spreadsheet_saved_it(folder):
+    rows = [["Fault type", "Log file", "Fault start (min)", "Severity [mm]"], ["Hélice", "logs/4.csv", 0.5, 1.25]]
+    text = "Trials of May;;;\r\n;;;\r\n" + "".join(";".join(map(str, row)) + "\r\n" for row in rows)
+    (folder / "german.csv").write_text(text.replace("0.5;1.25", "0,5;1,25"), encoding="cp1252")
+    (folder / "unicode.txt").write_text(text.replace(";", "\t"), encoding="utf-16")
+    pl.DataFrame(rows[1:], schema=rows[0], orient="row").write_excel(folder / "book.xlsx", position="B3")
+    for name in ("german.csv", "unicode.txt", "book.xlsx"):
+        assert read_labels(folder / name).examples == [
+            Example(folder / "logs/4.csv", "Hélice", severity=1.25, start=30)
+        ]
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("file,kind\nlogs/4.csv,net\n", "no column fault. It has: file, kind"),
+        ("file,kind\nlogs/4.csv,net\n", "no header with the columns file and fault. It has: file, kind"),
         ("file,fault\nlogs/9.csv,net\n", "no file or folder .*9.csv"),
         ("file,fault\nlogs/4.csv,net\nlogs/5.csv,\n", "5.csv.*both a file and a fault"),
         ("file,fault\nlogs/4.csv,unknown\n", "4.csv.*reserved"),
         ("file,fault,severity\nlogs/4.csv,net,bad\n", "severity is 'bad'"),
         ("file,fault,start,end\nlogs/4.csv,net,40,30\n", "from 40 to 30"),
         ("file,fault\n", "no rows"),
+        ("file,fault,severity\nlogs/4.csv,net,0,5\n", "more cells than the header"),
+        ('file,fault,start\nlogs/4.csv,net,"1,234"\n', "commas in column start"),
+        ("file,fault,start_row\nlogs/4.csv,net,300\n", "start_row must hold seconds"),
     ],
 )
 def test_a_bad_table_gets_its_cause_named(folder, text, cause):

@@ -42,6 +42,7 @@ def evaluate(
     time: str | None = None,
     time_unit: str | None = None,
     channels: Sequence[str] | None = None,
+    decimal: str | None = None,
     progress: Progress = no_progress,
 ) -> Evaluation:
     """Measure how methods do on missions that they have not seen.
@@ -67,7 +68,10 @@ def evaluate(
     budget = Budget(false_alarms_per_mission, false_alarms_per_hour)
     globs = None if channels is None else [channels] if isinstance(channels, str) else list(channels)
     given = read_missions(
-        healthy, faults, ReadOptions(rate=rate, time=time, time_unit=time_unit, channels=globs), progress
+        healthy,
+        faults,
+        ReadOptions(rate=rate, time=time, time_unit=time_unit, channels=globs, decimal=decimal),
+        progress,
     )
     trials = plan_folds([*given.healthy, *given.examples], folds)
     outcomes: dict[str, list[Outcome]] = {name: [] for name in (*chosen, *(PEERS if peers else ()))}
