@@ -24,14 +24,7 @@ def biased(seed, start=40):
 
 
 @pytest.fixture(scope="module")
-def stand_in():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setitem(validation.METHODS, "pca-entropy", "residual")
-        yield
-
-
-@pytest.fixture(scope="module")
-def evaluation(stand_in):
+def evaluation():
     """A gross bias from 40 s, and a "fault" that changes nothing. The second method refuses its options."""
     faults = [Example(biased(seed), HOSTILE, start=40) for seed in range(20, 24)]
     return evaluate(
