@@ -1,0 +1,111 @@
+"""The method's options, and its two presets."""
+
+import math
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+from keelwatch.errors import UsageError
+from keelwatch.methods.base import Training
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The default preset. Each field is also an option of `fit`."""
+
+    group_size: int = 10
+    """The paper's delta."""
+    signed: bool = False
+    """Take eq. 1 as printed, where opposite channels are the farthest apart."""
+    loosest: float = 0.5
+    """A group joined at a greater correlation distance is split, whatever its size."""
+    mu: float = 1.0
+    gamma: float = 0.95
+    rmse: str = "window"
+    """"window": over 32 rows, with 1 at the healthy 99th percentile. "row": eq. 5 on z-scores."""
+    scale: str = "fixed"
+    """"fixed": z-scores, clipped at 6. "image": eq. 11 on the channels' own units."""
+    autoencoder_steps: int = 500
+    code_noise: float = 2.0
+    """In standard deviations of the code."""
+    samples: int = 2448
+    """Synthetic images, over all classes."""
+    source: str = "refined"
+    """What LeNet-5 learns from. "rough" and "real" are for ablations."""
+    anchor: bool = True
+    """Refiners make only a window's shape; its level and spread are drawn from the real ones."""
+    transfer: float = 1.0
+    """How far anchored faults are moved to the operating points of healthy windows."""
+    gan_optimizer: str = "adam"
+    gan_rate: float = 2e-4
+    gan_batch: int = 32
+    gan_steps: int = 200
+    similarity: float = 1.0
+    """The paper's lambda."""
+    lenet_rate: float = 1e-3
+    lenet_batch: int = 64
+    lenet_steps: int = 400
+    tuning_steps: int = 100
+    calibrate: bool = True
+    """Set the threshold on held-out healthy data, and not at a probability of one half."""
+    guard: bool = True
+    """Let the default method alarm too, on faults that are unlike the examples."""
+    device: str = "auto"
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            if (wanted := _lacking(field.name, getattr(self, field.name), field.default)) is not None:
+                raise UsageError(f"The option {field.name} must be {wanted}, not {getattr(self, field.name)!r}.")
+        if self.anchor and self.scale == "image":
+            raise UsageError("With scale=image, windows keep no level or spread to anchor. Add anchor=false.")
+
+    @classmethod
+    def of(cls, training: Training) -> "Settings":
+        """The `preset` among the training's options, changed by the others."""
+        training.only_options("gan-lenet", "preset", *(field.name for field in fields(cls)))
+        options = dict(training.options)
+        preset = options.pop("preset", None) or "default"
+        if preset not in ("default", "paper"):
+            raise UsageError(f"{preset!r} is not a preset. Choose from: default, paper.")
+        return replace(PAPER if preset == "paper" else cls(), **options)
+
+
+_CHOICES = {
+    "rmse": ("window", "row"),
+    "scale": ("fixed", "image"),
+    "source": ("refined", "rough", "real"),
+    "gan_optimizer": ("adam", "sgd"),
+    "device": ("auto", "cpu", "cuda"),
+}
+_RANGES = {"samples": (20, 100_000), "gan_batch": (2, 4096), "lenet_batch": (1, 4096), "gamma": (0, 1)}
+
+
+def _lacking(name: str, value: Any, default: Any) -> str | None:
+    """What the option should have been, or None if it is valid."""
+    if name in _CHOICES:
+        return None if value in _CHOICES[name] else f"one of {', '.join(_CHOICES[name])}"
+    if isinstance(default, bool):
+        return None if isinstance(value, bool) else "true or false"
+    whole = isinstance(default, int)
+    low, high = _RANGES.get(name, (int(whole), 10_000_000))
+    if not isinstance(value, bool) and isinstance(value, int if whole else int | float) and low <= value <= high:
+        return None
+    return f"a {'whole ' * whole}number from {low} to {high:,}"
+
+
+PAPER = Settings(
+    signed=True,
+    loosest=2.0,
+    rmse="row",
+    scale="image",
+    anchor=False,
+    gan_optimizer="sgd",
+    gan_batch=64,
+    gan_steps=300 * math.ceil(1224 / 64),
+    lenet_rate=1e-4,
+    lenet_batch=4,
+    lenet_steps=500 * math.ceil(1958 / 4),
+    tuning_steps=500 * math.ceil(490 / 4),
+    calibrate=False,
+    guard=False,
+)
+"""The printed settings. Epochs are counted over the paper's 2448 images: 1224 a refiner, and 80% to pretrain."""

@@ -1,0 +1,106 @@
+"""Stages 3 to 5 together: from real windows of the selected signals to synthetic ones."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from keelwatch.finding import HEALTHY
+from keelwatch.logs.recording import Channel, Recording
+from keelwatch.methods.gan_lenet.images import Painter, from_images, to_images
+from keelwatch.methods.gan_lenet.refiner import refine
+from keelwatch.methods.gan_lenet.rough import RoughMaker
+from keelwatch.methods.gan_lenet.trainer import Trainer
+from keelwatch.methods.gan_lenet.windows import SIDE, Windows
+from keelwatch.simulate.injection import inject
+from keelwatch.types import Floats, Ints
+
+STAND_IN = "injected"
+STAND_IN_NOTE = "There was no example of a fault, so bias, drift and noise injected into healthy data stood in."
+_SHAPE_LIMIT = 3.0
+
+
+@dataclass(frozen=True, eq=False)
+class Synthesis:
+    """Each class's windows at each stage."""
+
+    real: Windows
+    rough: Windows
+    made: Windows
+    images: dict[str, Ints]
+    """`made`, as LeNet-5 is shown it."""
+    curves: dict[str, dict[str, Floats]]
+    """Each refiner's losses by step."""
+
+    def table(self, step: float) -> pl.DataFrame:
+        """The synthetic windows in the signals' units, a row for each `step` seconds of each."""
+        values = np.concatenate([self.made.in_units(name) for name in self.made.classes])
+        labels = [name for name, windows in self.made.classes.items() for _ in windows]
+        marks = {
+            "synthetic": np.ones(len(labels) * SIDE, dtype=bool),
+            "label": np.repeat(labels, SIDE),
+            "window": np.arange(len(labels)).repeat(SIDE),
+            "time": np.tile(np.arange(SIDE) * step, len(labels)).round(9),
+        }
+        headers = [f"{s.name} [{s.unit}]" if s.unit else s.name for s in self.made.signals]
+        headers = [f"{header} (channel)" if header in marks else header for header in headers]
+        return pl.DataFrame(marks | dict(zip(headers, values.reshape(-1, len(headers)).T, strict=True)))
+
+
+def synthesise(real: Windows, trainer: Trainer) -> Synthesis:
+    """Make `samples` synthetic windows, shared equally between health and each fault, or else injected ones."""
+    settings, rng = trainer.settings, trainer.rng
+    if not real.faults:
+        real = real.holding({HEALTHY: real.healthy, STAND_IN: stand_ins(real.healthy, rng)})
+    painter, signals = Painter(settings.scale, real.mean, real.deviation), len(real.signals)
+    maker, each = RoughMaker(real.healthy, trainer), max(settings.samples // len(real.classes), 10)
+    rough, made, images, curves = {}, {}, {}, {}
+    for name, windows in real.classes.items():
+        rough[name] = maker.make(each, faulty=name != HEALTHY)
+        partners = windows[np.resize(rng.permutation(len(windows)), each)]
+        if settings.source == "real":
+            made[name] = partners
+        elif settings.source == "rough":
+            made[name] = rough[name]
+        elif settings.anchor:
+            shapes = (to_images(_shapes(part), -_SHAPE_LIMIT, _SHAPE_LIMIT) for part in (rough[name], windows))
+            refined, curves[name] = refine(next(shapes), next(shapes), trainer, name=name, signals=signals)
+            made[name] = from_images(refined, signals)
+        else:
+            tied = signals if settings.scale == "fixed" else SIDE
+            pair = painter.paint(rough[name]), painter.paint(windows)
+            images[name], curves[name] = refine(*pair, trainer, name=name, signals=tied)
+            made[name] = painter.read(images[name], like=partners)
+        if settings.anchor:
+            made[name] = anchored(made[name], partners)
+            if name in real.faults.keys() - {STAND_IN}:
+                made[name] += (
+                    settings.transfer
+                    * real.healthy.mean(axis=1, keepdims=True)[rng.integers(len(real.healthy), size=each)]
+                )
+        if name not in images:
+            images[name] = painter.paint(made[name])
+    return Synthesis(real, real.holding(rough), real.holding(made), images, curves)
+
+
+def anchored(windows: Floats, partners: Floats) -> Floats:
+    """Each window's shape, at the level and spread that its partner has in each signal."""
+    moved: Floats = _shapes(windows) * partners.std(axis=1, keepdims=True) + partners.mean(axis=1, keepdims=True)
+    return moved
+
+
+def stand_ins(healthy: Floats, rng: np.random.Generator) -> Floats:
+    """Healthy windows of z-scores, each with a bias, a drift or noise of several deviations in one signal."""
+    time = np.arange(SIDE, dtype=float)
+    faulty = healthy[np.resize(rng.permutation(len(healthy)), 1024)]
+    for seed, window in enumerate(faulty):
+        signal, kind = rng.integers(window.shape[1]), str(rng.choice(["bias", "drift", "noise"]))
+        size = rng.uniform(2, 4) if kind == "noise" else rng.uniform(4, 8) * rng.choice([-1, 1])
+        log = Recording({"signal": Channel(time, window[:, signal])})
+        window[:, signal] = inject(log, "signal", kind, size=size, seed=seed).channels["signal"].values
+    return faulty
+
+
+def _shapes(windows: Floats) -> Floats:
+    shapes: Floats = (windows - windows.mean(axis=1, keepdims=True)) / (windows.std(axis=1, keepdims=True) + 1e-4)
+    return shapes
