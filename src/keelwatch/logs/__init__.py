@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from keelwatch.errors import LimitError, ReadError, UsageError
-from keelwatch.logs.folders import find_logs, is_bag
+from keelwatch.logs.folders import find_logs, holds_bag_files
 from keelwatch.logs.mission import join
 from keelwatch.logs.options import ReadOptions
 from keelwatch.logs.recording import Recording
@@ -24,7 +24,7 @@ _READERS = {
     "vehicle.dataflash": (".bin",),
     "vehicle.tlog": (".tlog",),
     "vehicle.ulog": (".ulg", ".ulog"),
-    "vehicle.ros": (".bag", ".db3", ".mcap"),
+    "vehicle.ros": (".bag", ".bag.active", ".db3", ".db3.zstd", ".mcap", ".mcap.zstd"),
     "table.parquet": (".parquet", ".pq"),
     "table.excel": (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"),
     "table.jsonl": (".jsonl", ".ndjson", ".json"),
@@ -97,7 +97,7 @@ def _read_parts(sources: Sequence[Source], options: ReadOptions) -> Recording:
 
 def _read_path(path: Path, options: ReadOptions) -> Recording:
     with _opening(path):
-        if path.is_dir() and not is_bag(path):
+        if path.is_dir() and not holds_bag_files(path):
             return replace(_read_parts(find_logs([path]), options), name=path.resolve().name)
         log: Recording = import_module(f"{__name__}.{_reader(path)}").read(path, options)
     return replace(log, name=path.name, paths=log.paths or (path,))

@@ -14,6 +14,7 @@ _NOT_A_LOG = re.compile(
     r"|params?|parm|plan|waypoints|kml|kmz|tdms_index|db3-(shm|wal)|rlog)$",
     re.IGNORECASE,
 )
+_BAG_FILE = re.compile(r"[.](db3|mcap)([.]zstd)?$", re.IGNORECASE)
 
 
 def find_logs(paths: Sequence[str | os.PathLike[str]]) -> list[Path]:
@@ -30,13 +31,21 @@ def find_logs(paths: Sequence[str | os.PathLike[str]]) -> list[Path]:
     return found
 
 
-def is_bag(folder: Path) -> bool:
-    """Whether a folder is one ROS 2 bag."""
-    return (folder / "metadata.yaml").is_file() and any({".db3", ".mcap"} & {*p.suffixes} for p in folder.iterdir())
+def holds_bag_files(folder: Path) -> bool:
+    """Whether a folder has the files of a ROS 2 bag in it."""
+    return any(_BAG_FILE.search(entry.name) for entry in folder.iterdir())
+
+
+def _is_bag(folder: Path) -> bool:
+    """Whether a folder is one bag. A power cut leaves no metadata, only files named after the folder."""
+    parts = [entry.name for entry in folder.iterdir() if not _NOT_A_LOG.search(entry.name)]
+    own = rf"{re.escape(folder.resolve().name)}_\d+{_BAG_FILE.pattern}"
+    described = (folder / "metadata.yaml").is_file() and holds_bag_files(folder)
+    return described or (bool(parts) and all(re.fullmatch(own, part) for part in parts))
 
 
 def _walk(path: Path, seen: set[Path]) -> Iterator[Path]:
-    if not path.is_dir() or is_bag(path):
+    if not path.is_dir() or _is_bag(path):
         yield path
     elif path.resolve() not in seen:  # a link may lead back to a folder above it
         seen.add(path.resolve())

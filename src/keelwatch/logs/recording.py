@@ -1,9 +1,10 @@
 """The one type that every reader returns."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
 from datetime import datetime
-from fnmatch import fnmatchcase
+from fnmatch import translate
 from functools import lru_cache
 from pathlib import Path
 
@@ -74,8 +75,9 @@ def name_key(name: str) -> str:
 
 def matching(names: Iterable[str], patterns: Iterable[str]) -> list[str]:
     """The names that equal or match any glob. Brackets are literal, as in `BAT[0].*`."""
-    globs = [name_key(pattern).replace("[", "[[]") for pattern in patterns]
-    return [name for name in names if any(fnmatchcase(name_key(name), glob) for glob in globs)]
+    globs = [translate(name_key(pattern).replace("[", "[[]")) for pattern in patterns]
+    fits = re.compile("|".join(globs)).match
+    return [name for name in names if fits(name_key(name))] if globs else []
 
 
 def check_size(name: str, channels: int, samples: int = 0) -> None:

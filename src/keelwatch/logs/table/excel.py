@@ -74,18 +74,20 @@ def _check_archive(path: Path) -> None:
 
 
 def _table(book: Any, sheet: str, name: str, options: ReadOptions) -> Table | None:
-    text, exact = _load(book, sheet, "string"), _load(book, sheet, "float")
-    header = find_header(_stripped(text.head(_HEAD_ROWS)))
-    if header is None:
+    text = _load(book, sheet, "string")
+    if (header := find_header(_stripped(text.head(_HEAD_ROWS)))) is None:
         return None
-    # The library's text for a number is rounded, and has a point whatever mark the cells that were typed as text use.
-    typed = [cell for row in header.sample for cell in row if "," in cell]
-    decimal = options.decimal or decimal_mark(typed) or decimal_mark(cell for row in header.sample for cell in row)
+    # The library's text for a number is rounded. Only true numbers can be loaded as booleans, which picks them out.
+    exact, stored = (_load(book, sheet, kind)[header.start :] for kind in ("float", "boolean"))
+    columns = list(zip(header.numeric, text[header.start :], exact, stored, strict=False))
+    typed = (cell for numeric, words, _, flags in columns if numeric for cell in words.filter(flags.is_null()).head(50))
+    decimal = options.decimal or decimal_mark(filter(None, typed))
     rows = Rows(header, name, options, decimal)
-    columns = []
-    for key, numeric, words, values in zip(rows.schema, header.numeric, text, exact, strict=False):
-        if numeric and decimal != ",":
-            words = values.cast(pl.String).fill_null(words)
-        columns.append(words.alias(key))
-    rows.add_text(pl.DataFrame(columns)[header.start :])
+    written = [
+        values.cast(pl.String).str.replace(".", decimal or ".", literal=True).zip_with(flags.is_not_null(), words)
+        if numeric
+        else words
+        for numeric, words, values, flags in columns
+    ]
+    rows.add_text(pl.DataFrame(dict(zip(rows.schema, written, strict=True))))
     return without_sums(replace(rows.table(header.notes), name=f"{name}, sheet {sheet}"))

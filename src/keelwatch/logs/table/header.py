@@ -57,15 +57,16 @@ def find_header(rows: Sequence[list[str]]) -> Header | None:
     clean = [i for i in data if not words[i] and values[i]] or data
     # The header stands above the first long run of data. A short one may be a date or a serial number in the title.
     settled = next((i for i in clean if not any(words[i : i + 5]) and 2 * len(rows[i]) > width), clean[-1])
-    above = [i for i in range(settled) if words[i] and 2 * (words[i] + values[i]) > len(valued)]
+    above = [
+        i for i in range(settled) if words[i] and 2 * (words[i] + values[i]) + (len(rows[i]) >= width) > len(valued)
+    ]
     if not above and _numbers_its_columns(rows[clean[0]]) and len(clean) > 1:
         above = [clean[0]]
 
     def fitness(i: int) -> tuple[bool, ...]:
-        cells = [cell for cell in _uncommented(rows[i]) if cell]
-        clocks = named_like_clocks(tuple(split_unit(cell)[0] for cell in cells))
-        fits = abs(len(_uncommented(rows[i])) - width) <= 1, words[i] > values[i], not _are_units(rows[i])
-        return *fits, words[i] + values[i] >= len(valued) - 1, bool(clocks), not re.match(COMMENT, rows[i][0])
+        row = _uncommented(rows[i])
+        shaped = abs(len(row) - width) <= 1, words[i] > values[i], words[i] + values[i] >= len(valued) - 1
+        return *shaped, not _are_units(row), _names_a_clock(row), not re.match(COMMENT, rows[i][0])
 
     line = max(reversed(above), key=fitness, default=-1)
     below = range(line + 1, len(kinds))
@@ -142,7 +143,12 @@ def _uncommented(row: list[str]) -> list[str]:
 
 def _are_units(row: list[str]) -> bool:
     cells = [cell for cell in _uncommented(row) if cell]
-    return 2 * sum(map(is_unit, cells)) >= len(cells) > 0
+    return 2 * sum(map(is_unit, cells)) >= len(cells) > 0 and not _names_a_clock(cells)
+
+
+def _names_a_clock(row: list[str]) -> bool:
+    names = named_like_clocks(tuple(split_unit(cell)[0] for cell in row))
+    return any(len(name) > 2 and not is_unit(name) for name in names)
 
 
 def _numbers_its_columns(row: list[str]) -> bool:

@@ -1,6 +1,7 @@
 """JSON Lines: one object a row."""
 
 import json
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -18,6 +19,11 @@ from keelwatch.words import count
 
 _FEW_BYTES = 20_000
 """Up to here, Python parses sooner than Polars starts."""
+_MANY_KEYS = 2000
+"""From here, Polars takes minutes to settle on a schema if the keys differ from line to line."""
+_DECODE = json.JSONDecoder(parse_int=float, strict=False).raw_decode
+_BETWEEN = re.compile(r"[\[\],\s\0]*")
+_LAST_COMMA = re.compile(r",(?=\s*[]}])")
 
 
 def read(path: Path, options: ReadOptions) -> Recording:
@@ -36,7 +42,10 @@ def table(body: Iterable[bytes], name: str, notes: list[str], *, whole: bool = T
     frames: list[pl.DataFrame] = []
     lost: list[str] = []
     keys: set[str] = set()
+    body = iter(body)
     for block in body:
+        if block[:100].lstrip().startswith(b"["):  # an array's objects may span lines, and so blocks
+            block += b"".join(body)
         frame = _clean(block, name) if len(block) > _FEW_BYTES else None
         frames.append(_salvaged(block, name, lost) if frame is None else frame)
         keys.update(frames[-1].columns)
@@ -50,6 +59,8 @@ def table(body: Iterable[bytes], name: str, notes: list[str], *, whole: bool = T
 
 
 def _clean(block: bytes, name: str) -> pl.DataFrame | None:
+    if len(set(re.findall(rb'"([^"]*)":', block[: 2**16] + block[-(2**16) :]))) > _MANY_KEYS:
+        return None
     with suppress(pl.exceptions.PolarsError, pl.exceptions.PanicException):
         schema = pl.scan_ndjson(block, infer_schema_length=None).collect_schema()
         check_size(name, len(schema), len(schema) * block.count(b"\n"))
@@ -79,18 +90,20 @@ def _salvaged(block: bytes, name: str, lost: list[str]) -> pl.DataFrame:
 
 
 def _records(text: str, lost: list[str]) -> list[dict[str, Any]]:
-    """The objects of an array if the text is one, and otherwise those of its lines."""
-    decode = json.JSONDecoder(parse_int=float, strict=False).decode
-    with suppress(ValueError, RecursionError):
-        if text.lstrip().startswith("[") and all(isinstance(item, dict) for item in decode(text)):
-            return list(decode(text))
+    """The object on each line, or each object of an array."""
     records = []
-    for line in text.replace("\r", "\n").split("\n"):
-        if not (line := line.strip("[], \t\0")) or line.startswith(("//", "#", "```")):
+    if re.match(r"\s*\[", text):
+        text = re.sub(r"\s*[\r\n]\s*", " ", text)
+    for line in re.split(r"[\r\n]", text):
+        if line.lstrip().startswith(("//", "#", "```")):
             continue
-        with suppress(ValueError, RecursionError):
-            if isinstance(record := decode(line), dict):
+        line, end = _LAST_COMMA.sub("", line), 0
+        try:
+            while (at := _BETWEEN.match(line, end).end()) < len(line):  # type: ignore[union-attr]
+                if line[at] != "{":
+                    raise ValueError
+                record, end = _DECODE(line, at)
                 records.append(record)
-                continue
-        lost.append(line[:60])
+        except (ValueError, RecursionError):
+            lost.append(line[at : at + 60])
     return records

@@ -14,7 +14,7 @@ _SYMBOL = (
     r"(?:[nuµμmcdhkM]?(?:m|s|g|V|A|W|N|T|J|S|Pa|Hz|bar|Ah|Wh|Nm|[lL]|deg|rad|G|[Oo]hm|Ω)|[°º] ?[CF]?|deg ?[CF]|[CFK%‰]"
     r"|(?i:(?:milli|micro|nano|m|u|n)?sec(?:ond)?s?|min(?:ute)?s?|h|hrs?|hours?|days?|rpm|rps|rev|psi|psu|pp[mt]|db[am]?"
     r"|ft|kn|kts?|knots?|mph|kph|volts?|amps?|watts?|newtons?|met(?:er|re)s?|degrees?|radians?|percent|pct|celsius|gauss"
-    r"|counts?|pwm|bool|kgf|lbf?|ntu|utc))(?:\^?-?[1-3]|[²³])?"
+    r"|counts?|pwm|bool|kgf|lbf?|ntu|utc))(?:\^?(?:-[123]|[23])|[²³])?"
 )
 _UNIT = re.compile(rf"-+|(?:1/)?{_SYMBOL}(?:[/*·. ]{_SYMBOL})*|(?i:[ymdhsf]{{2,4}}(?:[-/:. ][ymdhsf]{{2,4}})+|hhmmss)")
 _BRACKETED = re.compile(r"(.*?)(\s*)(?:\[([^\[\]]*)\]|\(([^()]*)\))", re.DOTALL)
@@ -33,7 +33,6 @@ def split_unit(header: str) -> tuple[str, str]:
     if header.endswith(("]", ")")) and (parts := _BRACKETED.fullmatch(header)):
         name, space, square, curved = parts.groups()
         unit = (square or curved or "").strip()
-        # (A) may be a motor's letter, but then (B) stands beside it and no two names become one.
         if name and (is_unit(unit) or (space and square and not unit.isdigit())):
             return name, unit.strip("-") and unit
     return header, ""

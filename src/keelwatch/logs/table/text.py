@@ -14,6 +14,7 @@ from keelwatch.limits import MAX_DECOMPRESSED_BYTES
 BLOCK_BYTES = 2**23
 """Large enough to keep every core busy, and small enough that the text never weighs much beside its numbers."""
 _LONGEST_LINE = 2**26
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
 def blocks(path: Path, notes: list[str]) -> Iterator[bytes]:
@@ -92,13 +93,14 @@ def _gunzip(file: BufferedReader, notes: list[str]) -> Iterator[bytes]:
 def _as_utf8(pieces: Iterator[bytes]) -> Iterator[bytes]:
     first = next(pieces, b"")
     head = first[:4096]
-    head = head[: (head.rfind(b"\n") + 1) & ~1] or head  # ends between two characters in all three encodings
+    head = head[: (head.rfind(b"\n") + 1) & ~1] or head  # ends between two characters in every encoding
     encoding = "utf_8"
-    if not head.isascii() or b"\0" in head[:2]:
+    if not head.isascii():
         from charset_normalizer import from_bytes
 
-        match = from_bytes(head, cp_isolation=["utf_8", "utf_16", "utf_16_le", "cp1252"], threshold=1).best()
-        encoding = match.encoding if match else encoding
+        # Digits give the library little to go on, and it may rank Windows-1252 above valid UTF-8.
+        fitting = {match.encoding for match in from_bytes(head, cp_isolation=_ENCODINGS, threshold=1)}
+        encoding = min(fitting, key=_ENCODINGS.index, default=encoding)
     pieces = chain([first.removeprefix(codecs.BOM_UTF8)], pieces)
     del first
     if encoding == "utf_8":
