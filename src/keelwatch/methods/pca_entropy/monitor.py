@@ -19,7 +19,7 @@ FLOOR = 5.0
 
 # However alike the healthy runs are, these are the least deviations. The paper's two normal cases differ by
 # 11% in vibration and 2% in load, which must stay well short of an alarm.
-_LEAST_BITS, _LEAST_SPREAD, _LEAST_SHARE, _LEAST_SHIFT = 0.06, 0.05, 0.0125, 0.1
+_LEAST_BITS, _LEAST_SPREAD, _LEAST_SHARE, _LEAST_SHIFT = 0.02, 0.05, 0.0125, 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +50,10 @@ class Monitor:
             # The score runs from the healthy entropy to the threshold, so that an alarm ends when a fault does.
             usual[0] = min(usual[0], 0.95 * DETECTION)
             return replace(draft, usual=usual, sensitivity=np.r_[1 / (DETECTION - usual[0]), np.zeros(2 * count)])
-        least = np.r_[_LEAST_BITS, [_LEAST_SPREAD] * count, np.where(baseline.relative, _LEAST_SHARE, _LEAST_SHIFT)]
+        least_shift = np.where(baseline.relative, _LEAST_SHARE, _LEAST_SHIFT)
+        # Entropy may rise by as much as the least spread that alarms would raise it.
+        bits = (steps.plane_entropy(plane, widths * np.exp(-FLOOR * _LEAST_SPREAD)) - usual[0]) / FLOOR
+        least = np.r_[max(bits, _LEAST_BITS), [_LEAST_SPREAD] * count, least_shift]
         settles = [
             part in ("current", "rpm") or (not part and layout.columns[column].role is Role.RESPONSE)
             for part, column in zip(channels.chain_parts, channels.chain, strict=True)
