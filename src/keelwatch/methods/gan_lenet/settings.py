@@ -33,8 +33,10 @@ class Settings:
     """What LeNet-5 learns from. "rough" and "real" are for ablations."""
     anchor: bool = True
     """Refiners make only a window's shape; its level and spread are drawn from the real ones."""
-    transfer: float = 1.0
-    """How far anchored faults are moved to the operating points of healthy windows."""
+    wander: float = 0.5
+    """Anchored windows of every class move by this share of the difference between two healthy levels."""
+    mildest: float = 0.5
+    """Anchored faults range from this share of an example's size up to all of it."""
     gan_optimizer: str = "adam"
     gan_rate: float = 2e-4
     gan_batch: int = 32
@@ -76,7 +78,13 @@ _CHOICES = {
     "gan_optimizer": ("adam", "sgd"),
     "device": ("auto", "cpu", "cuda"),
 }
-_RANGES = {"samples": (20, 100_000), "gan_batch": (2, 4096), "lenet_batch": (1, 4096), "gamma": (0, 1)}
+_RANGES = {
+    "samples": (20, 100_000),
+    "gan_batch": (2, 4096),
+    "lenet_batch": (1, 4096),
+    "gamma": (0, 1),
+    "mildest": (0, 1),
+}
 
 
 def _lacking(name: str, value: Any, default: Any) -> str | None:

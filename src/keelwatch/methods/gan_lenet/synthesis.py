@@ -72,20 +72,26 @@ def synthesise(real: Windows, trainer: Trainer) -> Synthesis:
             images[name], curves[name] = refine(*pair, trainer, name=name, signals=tied)
             made[name] = painter.read(images[name], like=partners)
         if settings.anchor:
-            made[name] = anchored(made[name], partners)
-            if name in real.faults.keys() - {STAND_IN}:
-                made[name] += (
-                    settings.transfer
-                    * real.healthy.mean(axis=1, keepdims=True)[rng.integers(len(real.healthy), size=each)]
-                )
+            mildest = 1.0 if name == HEALTHY else settings.mildest
+            made[name] = anchored(made[name], partners, real.healthy, rng, mildest=mildest, wander=settings.wander)
         if name not in images:
             images[name] = painter.paint(made[name])
     return Synthesis(real, real.holding(rough), real.holding(made), images, curves)
 
 
-def anchored(windows: Floats, partners: Floats) -> Floats:
-    """Each window's shape, at the level and spread that its partner has in each signal."""
-    moved: Floats = _shapes(windows) * partners.std(axis=1, keepdims=True) + partners.mean(axis=1, keepdims=True)
+def anchored(
+    windows: Floats, partners: Floats, healthy: Floats, rng: np.random.Generator, *, mildest: float, wander: float
+) -> Floats:
+    """Each window's shape, at the level and spread that its real partner has in each signal, and then varied.
+
+    A few examples show a fault at one size and one operating point. So level and spread are drawn towards those of
+    a healthy window, and the level then moves along a direction in which healthy levels differ.
+    """
+    size = rng.uniform(mildest, 1, (len(windows), 1, 1))
+    towards, start, end = healthy[rng.integers(len(healthy), size=(3, len(windows)))]
+    level = (size * partners + (1 - size) * towards + wander * (end - start)).mean(axis=1, keepdims=True)
+    spread = size * partners.std(axis=1, keepdims=True) + (1 - size) * towards.std(axis=1, keepdims=True)
+    moved: Floats = _shapes(windows) * spread + level
     return moved
 
 
