@@ -99,7 +99,7 @@ def test_udp_survives_garbage_duplicates_and_late_packets(dive, watching, vehicl
         if len(packets) > 50 and rng.random() < 0.03:
             packets[-1], packets[-5] = packets[-5], packets[-1]
     watch = watching(dive.model, f"udp://127.0.0.1:{port}", statustext=True, stale_after=0.8)
-    assert watch.updates[0].state == "stale"
+    watch.until(lambda update: update.state == "stale")
     dive.send(watch, lambda data: vehicle.sendto(data, ("127.0.0.1", port)), packets)
     silent = watch.until(lambda update: update.state == "stale" and (update.time or 0) > BEFORE + AFTER - 1)
     assert (silent.score, silent.advice) == (None, "return")
@@ -123,9 +123,8 @@ def test_tcp_reconnects_outlives_a_reboot_and_sends_nothing(dive, watching):
                 assert received(connection) == b""
         watch.until(lambda update: update.state == "fault" and "leak" in update.event.channels)
     (leak,) = [event for event in watch.stop() if "leak" in event.channels]
-    assert next(item.onset for item in leak.evidence if item.channel == "leak") == pytest.approx(
-        AFTER + BEFORE, abs=1.5
-    )
+    # Times run on across the reboot, and over however long the reconnection took.
+    assert next(item.onset for item in leak.evidence if item.channel == "leak") > AFTER + BEFORE - 1
     assert ["jumped" in note for update in watch.updates for note in update.notes] == [True]
 
 

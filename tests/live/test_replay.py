@@ -5,11 +5,13 @@ from dataclasses import replace
 
 import pytest
 
+import keelwatch
 from keelwatch import Channel, KeelwatchError
 from keelwatch.live import Watcher
 from keelwatch.live.journal import Journal
 from keelwatch.simulate import boat
 from keelwatch.simulate.export import as_table
+from keelwatch.simulate.tank import thruster
 
 
 def closed(updates):
@@ -22,6 +24,25 @@ def test_a_replay_gives_the_events_of_check(boat_model, fault, speed):
     began, updates = time.monotonic(), list(Watcher(boat_model, log, speed=speed))
     assert time.monotonic() - began >= log.duration / speed
     assert closed(updates) == boat_model.check(log).events != ()
+
+
+@pytest.mark.parametrize("method", ["pca-entropy", "gan-lenet"])
+def test_the_papers_methods_can_be_watched(method):
+    if method == "pca-entropy":
+        model = keelwatch.fit([thruster(seed=seed, duration=8) for seed in range(4)], method=method)
+        log = thruster(seed=9, duration=10, fault="net")
+    else:
+        pytest.importorskip("torch")
+        *healthy, log = (boat(seed=seed, duration=60, fault="leak" if seed == 4 else None) for seed in range(5))
+        faults = {"net": [boat(seed=20, duration=60, fault="entanglement", onset=0, severity=0.9)]}
+        brief = {"autoencoder_steps": 2, "gan_steps": 1, "lenet_steps": 2, "tuning_steps": 1, "samples": 64}
+        model = keelwatch.fit(healthy, faults=faults, method=method, **brief)
+    assert closed(Watcher(model, log, speed=2 * log.duration)) == model.check(log).events != ()
+
+
+def test_stopping_in_a_fault_never_shows_health(boat_model):
+    *_, before, last = Watcher(boat_model, boat(seed=31, fault="leak"), speed=math.inf)
+    assert (before.state, last.state, last.advice, last.events[-1].state) == ("fault", "stale", "return", "closed")
 
 
 def test_the_command_prints_and_appends_the_events_of_check(boat_model, model_file, cli, tmp_path):
@@ -54,7 +75,7 @@ def test_a_vanished_channel_is_stale_and_never_healthy(boat_model, name):
     log = boat(seed=1, duration=60)
     cut = log.channels[name]
     log = replace(log, channels=log.channels | {name: Channel(cut.time[:300], cut.values[:300], cut.unit)})
-    updates = [update for update in Watcher(boat_model, log, speed=100) if (update.time or 0) > 31]
+    updates = [update for update in Watcher(boat_model, log, speed=100) if (update.time or 0) > 31][:-1]
     assert {(update.state, update.reason) for update in updates} == {("stale", f"No fresh data from {name}.")}
 
 

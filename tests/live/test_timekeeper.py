@@ -19,8 +19,8 @@ def samples(count, start=1000.0, first=0):
     return np.column_stack([start + np.arange(count) / 10, first + np.arange(count), np.full(count, np.nan)])
 
 
-def missions(rows, size=7):
-    keeper, found = Timekeeper(LAYOUT), [[]]
+def missions(rows, size=7, **options):
+    keeper, found = Timekeeper(LAYOUT, **options), [[]]
     blocks = [block for at in range(0, len(rows), size) for block in keeper.push(rows[at : at + size])]
     for block in [*blocks, *keeper.close()]:
         found.append([]) if block is None else found[-1].append(block)
@@ -57,9 +57,11 @@ def test_a_gap_keeps_its_length(rest):
 
 def test_a_run_of_very_late_samples_is_not_a_reset():
     rows = samples(200)
-    (mission,), dropped = missions(np.vstack([rows[:50], rows[70:150], rows[50:70], rows[150:]]))
+    sent = np.vstack([rows[:50], rows[70:150], rows[50:70], rows[150:]])
+    (mission,), dropped = missions(sent)
     assert mission[:, 1].tolist() == [*range(50), *range(70, 200)]
     assert dropped == {"mistimed": 20}
+    assert missions(sent, delay=11)[0][0][:, 1].tolist() == list(range(200))
 
 
 def test_a_state_outlives_its_late_packet_and_a_reset():

@@ -1,5 +1,6 @@
 """`keelwatch watch`."""
 
+import os
 import signal
 from contextlib import ExitStack
 from pathlib import Path
@@ -31,18 +32,22 @@ def command(
     stale_after: Annotated[
         float | None, typer.Option(metavar="SECONDS", help="How long the source may be silent; 2 by default.")
     ] = None,
+    delay: Annotated[float, typer.Option(metavar="SECONDS", help="How long to wait for late samples.")] = 0.5,
     rate: shared.Rate = None,
     time: shared.Time = None,
     time_unit: shared.TimeUnit = None,
 ) -> None:
     """Watch a vehicle live, or replay a log. It advises, and never sends a command."""
+    # Chunks are too small to share out, and each idle thread costs memory. These are read on import.
+    for variable in ("OMP_NUM_THREADS", "POLARS_MAX_THREADS"):
+        os.environ.setdefault(variable, "1")
     from keelwatch.cli.watch_view import View
     from keelwatch.files import protect_inputs
     from keelwatch.live import Watcher
     from keelwatch.live.journal import Journal
 
     model = shared.load_model(model_path, rate=rate, time=time, time_unit=time_unit)
-    watcher = Watcher(model, source, speed=speed, stale_after=stale_after, statustext=statustext)
+    watcher = Watcher(model, source, speed=speed, stale_after=stale_after, delay=delay, statustext=statustext)
     protect_inputs(events, [model_path, "/dev/stdin" if source == "-" else source])
     for name in (signal.SIGINT, signal.SIGTERM):
         signal.signal(name, lambda *_: watcher.stop())

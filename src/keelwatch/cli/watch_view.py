@@ -61,7 +61,9 @@ class View:
             else:
                 _say_event(event)
         self._time = update.time or self._time
-        gist = update.state, update.reason if update.state == "stale" else None
+        if update.last:
+            return
+        gist = update.state, update.event.id if update.state == "fault" and update.event else update.reason
         changed, self._gist = gist != self._gist, gist
         if self._live and (changed or update.events or time.monotonic() - self._drawn_at >= _REDRAW):
             self._live.update(_panel(update, self._feed.name), refresh=True)

@@ -12,7 +12,7 @@ import numpy as np
 from keelwatch.alarms.verdict import mismatch
 from keelwatch.errors import ChannelError, ReadError
 from keelwatch.live.links import Link, Parcel
-from keelwatch.live.timekeeper import REORDER, Timekeeper
+from keelwatch.live.timekeeper import DELAY, Timekeeper
 from keelwatch.logs.recording import Channel, Recording
 from keelwatch.signals.layout import Layout
 from keelwatch.types import Floats
@@ -130,10 +130,10 @@ class Parser(ABC):
 class LinkFeed(Feed):
     """A live link, read by a parser and put in order by a timekeeper."""
 
-    def __init__(self, link: Link, parser: Parser) -> None:
+    def __init__(self, link: Link, parser: Parser, delay: float = DELAY) -> None:
         self.link, self.parser, self.name = link, parser, link.name
         self._layout = parser.layout
-        self._keeper = Timekeeper(self._layout)
+        self._keeper, self._delay = Timekeeper(self._layout, delay), delay
         holds = [column.hold for column in self._layout.columns if math.isfinite(column.hold)]
         self._grace = max(GRACE, float(np.median(holds or 0)))
         self._first_heard = self._last_sample = math.inf
@@ -157,7 +157,7 @@ class LinkFeed(Feed):
         if len(rows):
             self._last_sample = now
             yield from self._chunks(self._keeper.push(rows))
-        elif now - self._last_sample > REORDER:
+        elif now - self._last_sample > self._delay:
             yield from self._chunks(self._keeper.flush())
 
     def finish(self) -> Iterator[Recording | None]:

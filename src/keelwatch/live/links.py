@@ -66,8 +66,9 @@ class Link(ABC):
         while not (self.ended or self._closing.is_set()):
             try:
                 self._read()
-            except OSError as error:
-                self.problem = os.strerror(error.errno) if error.errno and error.errno > 0 else str(error)
+            except Exception as error:  # drivers raise more than OSError, and no failure may end the retries
+                code = getattr(error, "errno", None) or 0
+                self.problem = os.strerror(code) if code > 0 else str(error)
                 self._closing.wait(_RETRY)
 
     @abstractmethod
@@ -133,7 +134,8 @@ class Udp(Link):
     def _read(self) -> None:
         while not self._closing.is_set():
             with suppress(TimeoutError):
-                data, self._peers[_system(data)] = self._socket.recvfrom(_READ)
+                data, peer = self._socket.recvfrom(_READ)
+                self._peers[_system(data)] = peer
                 self._put(data)
 
 
@@ -185,10 +187,6 @@ class Serial(Link):
         return False
 
     def _read(self) -> None:
-        try:
-            self._port.open()
-        except ValueError as error:  # a baud rate that the device does not have
-            raise OSError(str(error)) from error
         with self._port:
             self.problem = None
             while not self._closing.is_set():

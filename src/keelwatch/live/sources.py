@@ -6,12 +6,12 @@ from pathlib import Path
 from urllib.parse import SplitResult, parse_qsl, unquote, urlsplit
 
 from keelwatch.errors import UsageError
-from keelwatch.live.feeds import Feed, LinkFeed, Replay
+from keelwatch.live.feeds import Feed, LinkFeed, Parser, Replay
 from keelwatch.live.links import Link, Serial, StandardInput, Tcp, Udp
 from keelwatch.logs import Source, read_with
 from keelwatch.model import Model
 
-FORMS = (
+_FORMS = (
     "udp://HOST:PORT, tcp://HOST:PORT, serial://DEVICE?baud=115200, mqtt://HOST:PORT/TOPIC, "
     "- for standard input, or a log to replay"
 )
@@ -19,13 +19,12 @@ _SCHEMES = ("udp", "udpin", "tcp", "serial", "mqtt", "mqtts")
 _USUAL_BAUD = 115_200
 
 
-def open_feed(model: Model, source: Source, speed: float | None) -> Feed:
+def open_feed(model: Model, source: Source, speed: float | None, delay: float) -> Feed:
     """The feed for an address, for `-`, or for a log. It does nothing until it is started."""
-    live = _live_feed(model, source) if isinstance(source, str) else None
-    if live:
+    if isinstance(source, str) and (live := _live_link(model, source)):
         if speed is not None:
-            raise UsageError(f"Only a replay has a speed, and {live.name} is live. Leave --speed out.")
-        return live
+            raise UsageError(f"Only a replay has a speed, and {live[0].name} is live. Leave --speed out.")
+        return LinkFeed(*live, delay)
     if isinstance(source, str | os.PathLike) and (Path(source).is_char_device() or Path(source).is_fifo()):
         raise UsageError(f"{source} is a device or a pipe. Write serial://{source}, or send it to standard input.")
     if speed is not None and not speed > 0:
@@ -33,12 +32,12 @@ def open_feed(model: Model, source: Source, speed: float | None) -> Feed:
     return Replay(read_with(source, model.options), model.layout, speed or 1.0)
 
 
-def _live_feed(model: Model, source: str) -> LinkFeed | None:
+def _live_link(model: Model, source: str) -> tuple[Link, Parser] | None:
     if source == "-":
         from keelwatch.live.text import LineParser
 
         link: Link = StandardInput()
-        return LinkFeed(link, LineParser(model.layout, model.options, link.name))
+        return link, LineParser(model.layout, model.options, link.name)
     match = re.fullmatch(r"([A-Za-z]{2,}):(?://)?(.*)", source.strip())
     if not match or os.path.exists(source):  # noqa: PTH110 (never raises)
         return None
@@ -46,14 +45,14 @@ def _live_feed(model: Model, source: str) -> LinkFeed | None:
     # Whatever is shown or served leaves out the user name and the password.
     name = f"{scheme}://{rest.rpartition('@')[2]}"
     if scheme not in _SCHEMES:
-        raise UsageError(f"{name} is no source that Keelwatch knows. Give {FORMS}.")
+        raise UsageError(f"{name} is no source that Keelwatch knows. Give {_FORMS}.")
     if scheme.startswith("mqtt"):
         from keelwatch.live.mqtt import Mqtt
         from keelwatch.live.text import MessageParser
 
         address, _, topic = rest.partition("/")
         link = Mqtt(name, _url(scheme, address, name), unquote(topic) or "#")
-        return LinkFeed(link, MessageParser(model.layout, model.options, name))
+        return link, MessageParser(model.layout, model.options, name)
     from keelwatch.live.mavlink import MavlinkParser
 
     if scheme == "serial":
@@ -68,7 +67,7 @@ def _live_feed(model: Model, source: str) -> LinkFeed | None:
         if not url.port:
             raise UsageError(f"{name} has no port. Write it like {scheme}://127.0.0.1:14660.")
         link = (Tcp if scheme == "tcp" else Udp)(name, url.hostname or "127.0.0.1", url.port)
-    return LinkFeed(link, MavlinkParser(model.layout, name))
+    return link, MavlinkParser(model.layout, name)
 
 
 def split_address(address: str) -> tuple[str, int]:

@@ -9,10 +9,8 @@ import numpy as np
 from keelwatch.signals.layout import Layout
 from keelwatch.types import Bools, Floats
 
-REORDER = 0.5
-"""Seconds for which a sample waits for earlier ones that it may have overtaken."""
-_LEAP = 1.0
-"""Seconds. A stamp further than this from the clock is believed only if the next ones agree with it."""
+DELAY = 0.5
+"""Seconds for which a sample waits, by default, for earlier ones that it may have overtaken."""
 _WITNESSES = 3
 _LONGEST_GAP = 200_000
 """Rows. A longer step forward starts a new mission, and is not filled with empty rows."""
@@ -28,11 +26,12 @@ class Timekeeper:
     back, and None where the source's clock was reset and a new mission begins.
     """
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: Layout, delay: float = DELAY) -> None:
         self.dropped = Counter[str]()
         self._step = layout.step
-        self._leap = max(_LEAP, 3.5 * layout.step)
-        self._wait = max(REORDER, 2.5 * layout.step)
+        self._wait = max(delay, 2.5 * layout.step)
+        self._leap = self._wait + max(DELAY, layout.step)
+        """A stamp further than this from the clock is believed only if the next ones agree with it."""
         self._waiting = np.empty((0, len(layout.columns) + 1))
         self._suspects: list[Floats] = []
         self._recent, self._older = set[int](), set[int]()
@@ -48,11 +47,16 @@ class Timekeeper:
 
     def push(self, rows: Floats) -> Iterator[Floats | None]:
         """Take samples in the order in which they arrived. One that is of unknown age has the stamp -inf."""
-        if not (timed := np.isfinite(rows[:, 0])).all():
-            self._drop(rows[~timed], "undated")
-            rows = rows[timed]
-        if len(rows):
-            yield from self._sort(rows[self._unseen(rows)])
+        if len(rows := rows[self._unseen(rows)]):
+            stamps = rows[:, 0]
+            with np.errstate(invalid="ignore"):
+                steps = stamps - np.concatenate(([self._latest], stamps[:-1]))
+            if steps.min() >= 0 and steps.max() <= self._leap and not self._suspects:  # nothing is amiss
+                self._latest, self._waiting = stamps[-1], np.concatenate([self._waiting, rows])
+            else:
+                timed = np.isfinite(stamps)
+                self._drop(rows[~timed], "undated")
+                yield from self._sort(rows[timed])
             yield from self._give(self._latest - self._wait)
         if len(self._waiting) > _MOST_WAITING:  # the clock has stopped, and the samples have not
             self._drop(self._waiting[_MOST_WAITING:], "mistimed")
@@ -73,7 +77,7 @@ class Timekeeper:
     def _unseen(self, rows: Floats) -> Bools | slice:
         if len(self._recent) > _REMEMBERED:
             self._recent, self._older = set(), self._recent
-        keys = list(map(hash, np.ascontiguousarray(rows).view(f"V{rows[0].nbytes}")[:, 0].tolist()))
+        keys = list(map(hash, np.ascontiguousarray(rows).view(f"V{rows.shape[1] * rows.itemsize}")[:, 0].tolist()))
         fresh = set(keys) - self._recent - self._older
         self._recent |= fresh
         if len(fresh) == len(keys):
@@ -127,15 +131,15 @@ class Timekeeper:
         return 0 < stamp - self._latest <= _LONGEST_GAP * self._step
 
     def _dismiss_suspects(self) -> None:
-        if self._suspects:
-            self._drop(np.array(self._suspects), "mistimed")
-            self._suspects = []
+        self._drop(np.array(self._suspects), "mistimed")
+        self._suspects = []
 
     def _restart(self) -> Iterator[Floats | None]:
         yield from self.flush()
         self._resume_at = self._given - self._origin + self._step
         self._given, self._state_is_news = -math.inf, True
         self._state_at[:] = -np.inf
+        self._recent, self._older = set(), set()
         yield None
 
     def _admit(self, blocks: list[Floats]) -> None:
@@ -143,11 +147,12 @@ class Timekeeper:
         if (rows[1:, 0] < rows[:-1, 0]).any():
             rows = rows[np.argsort(rows[:, 0], kind="stable")]
         late = int(np.searchsorted(rows[:, 0], self._given))
-        if late:
-            self._drop(rows[:late], "late")
+        self._drop(rows[:late], "late")
         self._waiting = rows[late:]
 
     def _drop(self, rows: Floats, why: str) -> None:
+        if not len(rows):
+            return
         self.dropped[why] += len(rows)
         rows = rows[np.argsort(rows[:, 0], kind="stable")]
         rows[:, 0] = np.minimum(rows[:, 0], -np.inf if math.isnan(self._latest) else self._latest)
@@ -155,7 +160,7 @@ class Timekeeper:
 
     def _remember(self, rows: Floats) -> bool:
         """Note each state's newest value in these rows, and say whether there was any."""
-        if not (len(self._states) and len(rows)):
+        if not len(self._states):
             return False
         values = rows[:, self._states]
         newer = ~np.isnan(values) & (rows[:, :1] >= self._state_at)
@@ -165,7 +170,7 @@ class Timekeeper:
         return bool(len(which))
 
     def _give(self, until: float) -> Iterator[Floats]:
-        ready = int(np.searchsorted(self._waiting[:, 0], until, side="right"))
+        ready = int(self._waiting[:, 0].searchsorted(until, side="right"))
         if not ready:
             return
         rows, self._waiting = self._waiting[:ready].copy(), self._waiting[ready:]

@@ -15,6 +15,8 @@ from keelwatch.diagnosis.advice import ADVICE
 from keelwatch.errors import UsageError
 from keelwatch.live.feeds import TICK, Feed, LinkFeed
 from keelwatch.live.sources import open_feed
+from keelwatch.live.timekeeper import DELAY
+from keelwatch.live.wording import headline
 from keelwatch.logs import Source
 from keelwatch.logs.recording import Recording
 from keelwatch.model import Model
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
     from keelwatch.live.mavlink import Announcer
 
 _STALE_AFTER = 2.0
+_LONGEST_DELAY = 60
 _DRAIN = 2.0
 """Seconds that a stop may spend on what a fast source has already sent."""
 
@@ -45,6 +48,8 @@ class Update:
     events: tuple[Event, ...] = ()
     """Those that opened, changed or closed."""
     notes: tuple[str, ...] = ()
+    last: bool = False
+    """The watch has ended."""
 
 
 class Watcher:
@@ -52,6 +57,7 @@ class Watcher:
 
     `source` is `udp://HOST:PORT`, `tcp://HOST:PORT`, `serial://DEVICE?baud=N`, `mqtt://HOST:PORT/TOPIC`,
     `-` for standard input, or a log to replay at `speed` times real time (1 by default; `math.inf` for no pauses).
+    A live sample waits `delay` seconds for earlier ones that come late.
     The iteration ends with the source or after `stop`, and its last update closes the open event.
     """
 
@@ -62,13 +68,16 @@ class Watcher:
         *,
         speed: float | None = None,
         stale_after: float | None = None,
+        delay: float = DELAY,
         statustext: bool = False,
     ) -> None:
         if stale_after is not None and not 0 < stale_after < math.inf:
             raise UsageError(f"The time until a source is stale must be above 0 seconds, not {stale_after}.")
-        self.feed = open_feed(model, source, speed)
+        if not 0 <= delay <= _LONGEST_DELAY:
+            raise UsageError(f"The delay must be from 0 to {_LONGEST_DELAY} seconds, not {delay}.")
+        self.feed = open_feed(model, source, speed, delay)
         self._model = model
-        self._patience = stale_after or max(_STALE_AFTER, 3.5 * model.layout.step / self.feed.speed)
+        self._patience = stale_after or max(_STALE_AFTER, 2 * delay, 3.5 * model.layout.step / self.feed.speed)
         self._announcer = _announcer(self.feed) if statustext else None
         self._mission = _Mission(model, 0)
         self._heard_at = -math.inf
@@ -81,7 +90,7 @@ class Watcher:
     def __iter__(self) -> Iterator[Update]:
         self.feed.start()
         with closing(self.feed):
-            due = time.monotonic()
+            due = self._began = time.monotonic()
             while not (self._stopping or self.feed.ended):
                 yield self._update(self.feed.poll(time.monotonic()))
                 now = time.monotonic()
@@ -122,12 +131,16 @@ class Watcher:
         update, now = self._mission.update(tuple(events), tuple(notes)), time.monotonic()
         if self._announcer:
             self._announcer.tell(events, update.event, now)
-        if now - self._heard_at <= self._patience:
+        if not last and now - self._heard_at <= self._patience:
             return update
-        silence = "Waiting for data from" if math.isinf(self._heard_at) else "No fresh data from"
-        problem = f" {self.feed.problem.rstrip('.')}." if self.feed.problem else ""
-        reason = f"{silence} {self.feed.name}.{problem}"
-        return replace(update, state="stale", reason=reason, score=None, advice=self._mission.advice)
+        state, reason = "stale", f"No fresh data from {self.feed.name}."
+        if last:  # the stop closed any open event, so the engine's word would be a false "healthy"
+            reason = "The watch has ended."
+        elif self.feed.problem:
+            reason += f" {self.feed.problem.rstrip('.')}."
+        elif math.isinf(self._heard_at) and now - self._began <= self._patience:
+            state, reason = "inconclusive", f"Waiting for data from {self.feed.name}."
+        return replace(update, state=state, reason=reason, score=None, advice=self._mission.advice, last=last)
 
 
 class _Mission:
@@ -160,6 +173,8 @@ class _Mission:
     def update(self, events: tuple[Event, ...], notes: tuple[str, ...]) -> Update:
         status = self._stream.status
         state, reason, event = status.verdict, status.reason, status.event and self._numbered(status.event)
+        if event:
+            reason = f"{headline(event)}."
         silent = np.flatnonzero(self._needed & (self._seen < self.latest - self._holds))
         # A fault in the channels that still speak matters more than the silence of the others.
         if len(silent) and not (event and any(item.kind != "dropout" for item in event.evidence)):
