@@ -239,6 +239,7 @@ def test_channels(load):
         ("time,b\n0,2\n0,4\n", "never advances"),
         (CLEAN.replace(".", ","), "4 names but the rows have 7"),
         ("time motor current\n0 1\n1 2\n", "3 names but the rows have 2"),
+        (CLEAN + "time,rpm,surge,depth\n" + BODY, "second header"),
         ("FMT, 128, 89, FMT, BBnNZ\nBAT, 1, 2\n", r"\.BIN"),
     ],
     ids=lambda value: str(value)[:20],
@@ -300,3 +301,8 @@ def test_a_stream_of_lines_reads_as_the_file():
 def test_cells_stay_text(tmp_path):
     (tmp_path / "labels.csv").write_text('file;fault\n007; net\n"dive 1;a";fouled prop\n', encoding="utf-16")
     assert read_cells(tmp_path / "labels.csv") == [["file", "fault"], ["007", "net"], ["dive 1;a", "fouled prop"]]
+
+
+def test_a_row_of_missing_values_keeps_its_place_in_time(load):
+    log = load("a,b\n1,2\nNA,NA\n\n3,4\n", rate=1)
+    np.testing.assert_array_equal(log.channels["a"].values, [1, np.nan, 3])

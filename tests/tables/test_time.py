@@ -209,3 +209,10 @@ class TestRememberedOptions:
     def test_the_order_of_day_and_month_carries_over(self):
         trained = {"time": ["14/03/2024 10:00:00"], "a": [1]}
         assert self.later(trained, {}, {"time": ["01/04/2024 10:00:00"], "a": [1]}).start == datetime(2024, 4, 1, 10)
+
+
+def test_a_format_of_its_own(load):
+    stamps = [f"{START + timedelta(seconds=i):%a %b %d %H:%M:%S %Y}" for i in range(40)]
+    with pytest.raises(ReadError, match=r"no times that can be read.*--time-unit"):
+        load("time", stamps)
+    assert_clock(load("time", stamps, time_unit="%a %b %d %H:%M:%S %Y"), START, np.arange(40))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import islice
 
 import polars as pl
 
@@ -19,7 +20,9 @@ _WRITTEN_WITH = {
     ",": r"[-+]?(?:%s|\d*)(?:,\d*)?(?:e[-+]?\d+)?" % (_GROUPS % "[. '\u2019]"),
 }
 _POINT, _COMMA = (re.compile(pattern, re.IGNORECASE) for pattern in _WRITTEN_WITH.values())
-_NUMBER = re.compile(r"[-+\u2212(]?(?:[.,]?\d[\d.,'\u2019\s]*(?:e[-+]?\d+)?|inf|infinity)[-)%]?|0x[\da-f]+", re.I)
+_NUMBER = re.compile(
+    r"[-+\u2212(]?(?:[.,]?\d(?:[\d.,]|['\u2019\s]\d{3})*(?:e[-+]?\d+)?|inf|infinity)[-)%]?|0x[\da-f]+", re.I
+)
 
 
 def is_number(cell: str) -> bool:
@@ -29,7 +32,8 @@ def is_number(cell: str) -> bool:
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
     """The mark that the cells prove, if any does. 0,5 and 1.234,5 prove a comma; 1,234 proves nothing."""
-    lead = sum(bool(_POINT.fullmatch(cell)) - bool(_COMMA.fullmatch(cell)) for cell in cells if len(cell) > 1)
+    votes = (bool(_POINT.fullmatch(cell)) - bool(_COMMA.fullmatch(cell)) for cell in cells if len(cell) > 1)
+    lead = sum(islice(filter(None, votes), 51))
     return None if not lead else "." if lead > 0 else ","
 
 
@@ -39,9 +43,13 @@ def numbers(text: pl.Series, log: str, given: str | None, usual: str | None) -> 
     The decimal mark is the one `given` by the user, or else the column's own, or else the `usual` one of its table.
     """
     text = text.str.strip_chars(' \t\r\0"')
-    if "," not in (given, usual):
-        plain = text.cast(pl.Float64, strict=False)
-        if plain.null_count() == text.null_count():
+    comma = (given or usual) == ","
+    if not (comma and text.str.contains(".", literal=True).any()):
+        plain = (text.str.replace(",", ".", literal=True) if comma else text).cast(pl.Float64, strict=False)
+        if (
+            plain.null_count() == text.null_count()
+            or text.filter(plain.is_null()).str.to_lowercase().is_in(MISSING).all()
+        ):
             return plain, text.clear()
     cell = pl.first().str.normalize("NFKC").str.strip_chars().str.to_lowercase()
     cell = cell.str.replace("\N{MINUS SIGN}", "-", literal=True).str.strip_chars_start("'").str.strip_chars_end("% ")

@@ -20,8 +20,11 @@ Column: TypeAlias = Floats | pl.Series
 """Numbers as an array; text, dates and times as a series."""
 
 _DAY = 86400.0
+_ABSURD = 1e30
 _YEARS_1990_TO_2100 = 6.3e8, 4.1e9
 _DAY_OF_1970 = {"spreadsheet": 25569, "MATLAB": 719529}
+_RANKS = ("stamp", "time", "unit", "number", "unnamed stamp", "unnamed time", "date", "unnamed date", "text")
+"""The kinds of clock, best first. "unit" is a number whose unit is stated; "unnamed" is not named like a clock."""
 _UNIT_WORDS = {
     "s": "s|secs?|seconds?",
     "ms": "ms|msecs?|millis|millisec(?:ond)?s?",
@@ -39,7 +42,7 @@ _QUALIFIER = (
 )
 _CLOCK_NAME = re.compile(
     f"(?:{_QUALIFIER}(?:time|timestamp|stamp|date|utc|epoch|elapsed|uptime|clock|zeit|uhrzeit|datum|tout){_QUALIFIER}"
-    f"|ts?|(?=sec|milli|micro))(?:{_UNIT})?"
+    f"|ts?|(?=secs|seconds|milli|micro))(?:{_UNIT})?"
 )
 
 
@@ -62,24 +65,23 @@ class Stamps:
 
 def find_clock(columns: Mapping[str, Column], units: Mapping[str, str]) -> str | None:
     """The likeliest clock: a numeric `time`, then dates and times, then other numbers with the name of a clock."""
-    ranks: dict[str, tuple[int, bool]] = {}
+    ranks: dict[str, int] = {}
     named = named_like_clocks(tuple(columns))
     for name in named:
         column = columns[name]
-        if isinstance(column, np.ndarray) and np.isfinite(column).any():
+        if not isinstance(column, np.ndarray):
+            ranks[name] = _RANKS.index("text")
+        elif np.isfinite(column).any():
             if name_key(name) == "time":
                 return name
             # T is as often a temperature, and ts a setpoint.
             if len(name) > 2 or (
                 _unit(units[name] or "s") and np.count_nonzero(np.diff(column) < 0) <= len(column) / 20
             ):
-                ranks[name] = 3 if named[name] or _unit(units[name]) else 4, False
+                ranks[name] = _RANKS.index("unit" if named[name] or _unit(units[name]) else "number")
     for name, column in columns.items():
-        if isinstance(column, pl.Series) and (kind := _kind(column)):
-            ranks[name] = (
-                {"stamp": 1, "time": 2, "date": 6}[kind] if name in named or kind == "date" else 5,
-                kind != "stamp",
-            )
+        if type(column) is pl.Series and (kind := _kind(column)):
+            ranks[name] = _RANKS.index(kind if name in named else f"unnamed {kind}")
     return min(ranks, key=ranks.__getitem__, default=None)
 
 
@@ -131,7 +133,7 @@ def _kind(column: pl.Series) -> str | None:
     """Whether a series holds a "date", a "time", a "stamp" with both, or none of them."""
     if column.dtype.is_temporal():
         if column.dtype == pl.Datetime:
-            return "stamp" if column.dt.time().cast(pl.Int64).max() or name_key(column.name) != "date" else "date"
+            return "stamp" if name_key(column.name) != "date" or column.dt.time().cast(pl.Int64).max() else "date"
         return "date" if column.dtype == pl.Date else "time"
     cells = [cell.strip() for cell in column.drop_nulls().head(20)]
     if 2 * len(dates := list(filter(is_date, cells))) > len(cells):
@@ -142,19 +144,22 @@ def _kind(column: pl.Series) -> str | None:
 def _from_dates(dates: pl.Series, unit: str) -> Stamps:
     if not dates.count():
         return Stamps(np.full(len(dates), np.nan), 0.0, unit)
-    micros = dates.dt.epoch("us")
-    zero = micros.drop_nulls()[0] // 1_000_000
-    time = (micros - zero * 1_000_000).to_numpy() / 1e6
+    moments = dates.to_numpy()
+    first = moments[np.isnat(moments).argmin()].astype("datetime64[s]")
+    time, zero = (moments - first) / np.timedelta64(1, "s"), float(first.astype(int))
     if -2.21e9 < zero < -2.2e9:  # a spreadsheet puts a bare time of day on the last day of 1899
         return Stamps(time, zero % _DAY, TIME_OF_DAY)
-    return Stamps(time, float(zero), unit, True, UTC if getattr(dates.dtype, "time_zone", None) else None)
+    return Stamps(time, zero, unit, True, UTC if getattr(dates.dtype, "time_zone", None) else None)
 
 
 def _from_numbers(
     name: str, columns: Mapping[str, Column], log: str, given: str | None, stated: str | None, earlier: str
 ) -> Stamps:
     values = np.asarray(columns[name])
-    known = values[np.isfinite(values)]
+    known = values
+    if not -_ABSURD < values.min() <= values.max() < _ABSURD:
+        values = np.where(np.abs(values) < _ABSURD, values, np.nan)
+        known = values[~np.isnan(values)]
     if not len(known):
         return Stamps(values, 0.0, "s")
     middle = float(known[len(known) // 2])
@@ -172,7 +177,8 @@ def _from_numbers(
     if unit == TIME_OF_DAY:
         return Stamps(_from_hhmmss(np.where(_is_hhmmss(values), values, np.nan)), 0.0, unit, notes=notes)
     ticks = TICKS_PER_SECOND[unit]
-    time, zero, middle = (values - known[0]) / ticks, float(known[0]) / ticks, middle / ticks
+    time, zero, middle = values - known[0], float(known[0]) / ticks, middle / ticks
+    time /= ticks
     if unit == "days":
         time = time.round(3)
         for shift in (day * _DAY for day in _DAY_OF_1970.values() if _is_epoch(middle - day * _DAY)):
@@ -232,7 +238,8 @@ def _from_hhmmss(values: Floats) -> Floats:
 
 def _skips_like_hhmmss(known: Floats) -> bool:
     """Whether the numbers jump from 59 to 00 as minutes do, where read as a time of day they run evenly."""
-    if len(known) < 3 or known.max() < 100 or not _is_hhmmss(known[:: len(known) // 500 + 1]).all():
+    some = known[:: len(known) // 500 + 1]
+    if len(known) < 3 or some.max() < 100 or not _is_hhmmss(some).all():
         return False
     steps, turns = np.diff(_from_hhmmss(known)) % _DAY, np.diff(known // 100) != 0
     return bool(turns.any() and _is_hhmmss(known).all() and np.median(steps[turns]) <= 2 * steps[~turns].max(initial=0))

@@ -10,7 +10,7 @@ import polars as pl
 from keelwatch.errors import ReadError
 from keelwatch.logs.options import ReadOptions
 from keelwatch.logs.recording import Channel, Recording, check_size, name_key
-from keelwatch.logs.table.cells import numbers, unreadable_note
+from keelwatch.logs.table.cells import MISSING, is_number, numbers, unreadable_note
 from keelwatch.logs.table.clock import Column, find_clock, named_like_clocks, read_clock
 from keelwatch.logs.table.names import channel_names, chosen, split_unit, wanted
 from keelwatch.logs.table.order import in_order, spread
@@ -83,10 +83,12 @@ class Table:
 
     def _converted(self, text: pl.Series, options: ReadOptions, notes: list[str]) -> Column:
         """A text column as numbers, if that is what most of it is."""
-        for part in (text.drop_nulls().head(200), text)[len(text) <= 200 :]:
-            values, unreadable = numbers(part, self.name, options.decimal, self.decimal)
-            if len(unreadable) > values.count():
-                return text
+        some = [cell.strip() for cell in text.gather_every(len(text) // 50 + 1).to_list() if cell]
+        if sum(1 if is_number(cell) else -(cell.lower() not in MISSING) for cell in some) < 0:
+            return text
+        values, unreadable = numbers(text, self.name, options.decimal, self.decimal)
+        if len(unreadable) > values.count():
+            return text
         if len(unreadable):
             notes.append(unreadable_note(text.name, unreadable))
         return values.to_numpy()

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
@@ -17,13 +17,15 @@ from keelwatch.logs.table.cells import decimal_mark, unclear_mark
 from keelwatch.logs.table.columns import Table
 from keelwatch.logs.table.header import COMMENT, Header, find_header, is_value, without_sums
 from keelwatch.logs.table.rows import Rows
-from keelwatch.logs.table.text import blocks
+from keelwatch.logs.table.text import BLOCK_BYTES, blocks
 
 _SEPARATORS = "\t;|, "
 """In order of preference. A space stands for any run of spaces and tabs."""
 _SPACED = r'"[^"]*"|[^\s\[(]\S*(?: \[[^\]]*\]| \([^)]*\))?|\S+'
 _LINE = re.compile(rb"[^\r\n]*(?:\r*\n|\r)|[^\r\n]+")
 _HEAD_LINES = 1000
+_MOST_ROOM = 2**27
+"""Values to make room for on the strength of a file's size alone."""
 _COMMON_GAPS = ["NA", "N/A", "n/a", "null", "NULL", "None", "-"]
 
 
@@ -58,8 +60,19 @@ def read(path: Path, options: ReadOptions) -> Recording:
     if (dialect := sniff(text, path.name, options.decimal)) is None:
         raise _no_table(path, text, notes)
     body = chain([first[sum(map(len, lines[: dialect.start])) :]], body)
+    expected = int(1.1 * path.stat().st_size * len(lines) / sum(map(len, lines))) if len(first) >= BLOCK_BYTES else 0
     del first
-    return without_sums(_table(body, dialect, path.name, options, notes, whole=True)).recording(options)
+    rows = Rows(
+        dialect.header, path.name, options, dialect.decimal, min(expected, _MOST_ROOM // len(dialect.header.names))
+    )
+    previous = b""
+    for block in body:
+        if block and not block.endswith(b"\n"):
+            end = block.rfind(b"\n") + 1
+            block = block[:end] + _last_line(block[end:], previous + block[:end], dialect, notes)
+        _add(block, dialect, rows)
+        previous = block[-8192:]
+    return without_sums(rows.table([*dialect.header.notes, *notes])).recording(options)
 
 
 def cells(path: Path) -> list[list[str]]:
@@ -77,7 +90,8 @@ def sniff(lines: Sequence[str], name: str, decimal: str | None = None) -> Dialec
     if lines and lines[0].startswith("FMT,"):
         raise ReadError(f"{name} is an ArduPilot log that was converted to text. Give the .BIN file that it came from.")
     check_size(name, max((line.count(s) for line in lines[:3] for s in _SEPARATORS[:-1]), default=0))
-    separator = _separator(lines, _SEPARATORS)
+    bare_commas = decimal == "," and not any('"' in line for line in lines)
+    separator = _separator(lines, _SEPARATORS.replace(",", "") if bare_commas else _SEPARATORS)
     if (header := find_header(_Split(lines, separator))) is None:
         return None
     width = len(header.names)
@@ -96,12 +110,9 @@ def sniff(lines: Sequence[str], name: str, decimal: str | None = None) -> Dialec
 
 def table(lines: bytes, dialect: Dialect, name: str, options: ReadOptions) -> Table:
     """Some whole lines of data from a stream."""
-    return _table([lines], dialect, name, options, [], whole=False)
-
-
-def parse(lines: bytes, dialect: Dialect, name: str, options: ReadOptions) -> Recording:
-    """`table`, as a recording."""
-    return table(lines, dialect, name, options).recording(options)
+    rows = Rows(dialect.header, name, options, dialect.decimal)
+    _add(lines, dialect, rows)
+    return rows.table([], whole=False)
 
 
 class _Split(Sequence[list[str]]):
@@ -130,7 +141,7 @@ def _split(line: str, separator: str) -> list[str]:
 
 def _separator(lines: Sequence[str], choices: str) -> str:
     filled = [line for line in lines if line.strip() and not re.match(COMMENT, line)]
-    probe = filled[len(filled) // 2 :][:10]
+    probe = filled[len(filled) // 2 :: len(filled) // 12 + 1]
     return max(choices, key=lambda separator: _fitness(filled[:1], probe, separator))
 
 
@@ -154,7 +165,7 @@ def _usual_mark(header: Header, separator: str, name: str) -> str | None:
         for title, numeric, cell in zip(header.names, header.numeric, row, strict=False)
         if numeric
     ]
-    if (mark := decimal_mark(cell for _, cell in cells[:500])) or separator != ";":
+    if (mark := decimal_mark(cell for _, cell in cells)) or separator != ";":
         return mark
     # Semicolons go with decimal commas. But 1,234 or 1.234 below 987 is more likely a whole number.
     marked = [(title, cell) for title, cell in cells if re.fullmatch(r"-?\d+[.,]\d{3}", cell)]
@@ -165,22 +176,13 @@ def _usual_mark(header: Header, separator: str, name: str) -> str | None:
     return marked[0][1][-4] if marked else None
 
 
-def _table(
-    body: Iterable[bytes], dialect: Dialect, name: str, options: ReadOptions, notes: list[str], *, whole: bool
-) -> Table:
-    rows, previous = Rows(dialect.header, name, options, dialect.decimal), b""
-    for block in body:
-        if whole and block and not block.endswith(b"\n"):
-            end = block.rfind(b"\n") + 1
-            block = block[:end] + _last_line(block[end:], previous + block[:end], dialect, notes)
-        if not block:
-            continue
-        if (frame := _clean(block, dialect, rows)) is not None:
-            rows.add(frame)
-        else:
-            rows.add_text(_fields(block, dialect, rows))
-        previous = block[-8192:]
-    return rows.table([*(dialect.header.notes if whole else ()), *notes], whole=whole)
+def _add(block: bytes, dialect: Dialect, rows: Rows) -> None:
+    if not block:
+        return
+    if (frame := _clean(block, dialect, rows)) is not None:
+        rows.add(frame)
+    else:
+        rows.add_text(_fields(block, dialect, rows))
 
 
 def _last_line(line: bytes, before: bytes, dialect: Dialect, notes: list[str]) -> bytes:
@@ -217,7 +219,10 @@ def _clean(block: bytes, dialect: Dialect, rows: Rows) -> pl.DataFrame | None:
     except pl.exceptions.PolarsError:
         return None
     # Polars fills a short or blank row with nulls, and takes the rows after a stray quote for one cell.
-    if frame.to_series(-1).has_nulls() and block.count(dialect.separator.encode()) != frame.height * (frame.width - 1):
+    if frame.to_series(-1).has_nulls() and (
+        block.count(dialect.separator.encode()) != frame.height * (frame.width - 1)
+        or frame.select(pl.all_horizontal(pl.all().is_null()).any()).item()
+    ):
         return None
     if not all(dialect.header.numeric) and b'"' in block and block.count(b"\n") != frame.height:
         return None

@@ -12,9 +12,9 @@ from keelwatch.logs.table.clock import Column
 from keelwatch.logs.table.columns import Table
 
 _NAME = "the frame"
-_NUMBERS = {pl.Float64, pl.Float32, pl.Int64, pl.Int32, pl.UInt32}
-_FEW_ROWS = 1000
-"""Up to here, one copy of the whole frame costs less than a call for each column."""
+_NUMBERS = {pl.Float64, pl.Float32, pl.Int64, pl.Int32, pl.UInt32, pl.Boolean}
+_FEW_ROWS = 16
+"""Up to here, going by way of tuples costs less than a call for each column."""
 
 
 def as_table(frame: Any) -> Table:
@@ -32,8 +32,12 @@ def as_table(frame: Any) -> Table:
 
 def from_polars(frame: pl.DataFrame) -> tuple[list[str], list[Column]]:
     """A frame's headers and columns."""
-    if 0 < frame.height <= _FEW_ROWS and set(map(type, frame.dtypes)) <= _NUMBERS:
-        return frame.columns, list(frame.to_numpy().T.astype(float, copy=False))
+    kinds = list(map(type, frame.dtypes))
+    if 0 < frame.height <= _FEW_ROWS and _NUMBERS.issuperset(kinds):
+        return frame.columns, list(np.array(frame.rows(), dtype=float).T.copy())
+    if not {pl.Struct, pl.List, pl.Array}.intersection(kinds):
+        pairs = zip(frame.get_columns(), kinds, strict=True)
+        return frame.columns, [column.to_numpy() if kind is pl.Float64 else _column(column) for column, kind in pairs]
     columns = [part for column in frame for part in flattened(column)]
     return [column.name for column in columns], [_column(column) for column in columns]
 
@@ -56,12 +60,10 @@ def flattened(column: pl.Series) -> Iterator[pl.Series]:
 
 def _column(column: pl.Series) -> Column:
     dtype = column.dtype
-    if dtype.is_numeric() or dtype in (pl.Boolean, pl.Null):
-        return (
-            (column if dtype.is_numeric() and not dtype.is_decimal() else column.cast(pl.Float64))
-            .to_numpy()
-            .astype(float, copy=False)
-        )
+    if type(dtype) in _NUMBERS:
+        return column.to_numpy().astype(float, copy=False)
+    if dtype.is_numeric() or dtype == pl.Null:
+        return column.cast(pl.Float64).to_numpy()
     if dtype in (pl.Object, pl.Binary):
         return pl.Series(column.name, [None if cell is None else str(cell) for cell in column], pl.String)
     return column if dtype.is_temporal() else column.cast(pl.String)

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
@@ -49,11 +50,13 @@ def find_header(rows: Sequence[list[str]]) -> Header | None:
     recent = data[len(data) // 2 :]
     width = Counter(len(rows[i]) for i in recent).most_common(1)[0][0]
     columns = ["".join(kinds[i][c : c + 1] for i in recent) for c in range(width)]
-    valued = [c for c, seen in enumerate(columns) if seen.count(_WORD) * 2 < len(seen) - seen.count(_BLANK)]
+    valued = {c for c, seen in enumerate(columns) if seen.count(_WORD) * 2 < len(seen) - seen.count(_BLANK)}
     if not valued:
         return None
-    words = [sum(row[c : c + 1] == _WORD for c in valued) for row in kinds]
-    values = [sum(row[c : c + 1] in (_NUMBER, _STAMP) for c in valued) for row in kinds]
+    mask = [c in valued for c in range(width)]
+    shapes = ["".join(compress(row, mask)) for row in kinds]
+    words = [shape.count(_WORD) for shape in shapes]
+    values = [shape.count(_NUMBER) + shape.count(_STAMP) for shape in shapes]
     clean = [i for i in data if not words[i] and values[i]] or data
     # The header stands above the first long run of data. A short one may be a date or a serial number in the title.
     settled = next((i for i in clean if not any(words[i : i + 5]) and 2 * len(rows[i]) > width), clean[-1])
@@ -95,10 +98,10 @@ def without_sums(table: Table) -> Table:
     filled = (column for column in table.columns if isinstance(column, np.ndarray) and np.isfinite(column[-1:]).any())
     stands_out = False
     for column in filled if len(table) > 5 else ():
-        above = np.nan_to_num(column[:-1], posinf=0, neginf=0)
-        if not np.isclose(column[-1], above.sum(), rtol=1e-3):
+        above, measured = column[:-1], np.isfinite(column[:-1])
+        if not np.isclose(column[-1], above.sum(where=measured), rtol=1e-3):
             return table
-        stands_out |= abs(column[-1]) > 2 * np.abs(above).max()
+        stands_out |= abs(column[-1]) > 2 * np.abs(above).max(where=measured, initial=0)
     if not stands_out:
         return table
     notes = [*table.notes, "The last row holds the totals of the others, so it was left out."]
@@ -106,6 +109,8 @@ def without_sums(table: Table) -> Table:
 
 
 def _kind(cell: str) -> str:
+    if cell.lstrip("-").replace(".", "", 1).isdigit():
+        return _NUMBER
     if cell.lower() in MISSING:
         return _BLANK
     if is_number(cell):

@@ -32,11 +32,6 @@ def read(path: Path, options: ReadOptions) -> Recording:
     return table(blocks(path, notes), path.name, notes).recording(options)
 
 
-def parse(lines: bytes, name: str, options: ReadOptions) -> Recording:
-    """Some whole lines from a stream."""
-    return table([lines], name, [], whole=False).recording(options)
-
-
 def table(body: Iterable[bytes], name: str, notes: list[str], *, whole: bool = True) -> Table:
     """Blocks of lines as a table. Nested keys are joined by points, and the items of a list are numbered."""
     frames: list[pl.DataFrame] = []

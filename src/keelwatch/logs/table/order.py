@@ -1,5 +1,6 @@
 """Stamps that are out of order, start again or repeat, as a clock that only runs forward."""
 
+import math
 from itertools import pairwise
 
 import numpy as np
@@ -13,8 +14,7 @@ _RUN = 5
 
 def in_order(time: Floats, dated: bool, notes: list[str]) -> tuple[Floats, Ints | None]:
     """The times in order, and the rows that they come from, unless those are all the rows as they stand."""
-    steps = np.diff(time)
-    if (steps >= 0).all() and np.isfinite(time[[0, -1]]).all():
+    if (time[1:] >= time[:-1]).all() and math.isfinite(time[0] - time[-1]):
         return time, None
     rows = np.flatnonzero(np.isfinite(time))
     if len(rows) < len(time):

@@ -2,46 +2,58 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import polars as pl
 
+from keelwatch.errors import ReadError
 from keelwatch.logs.options import ReadOptions
 from keelwatch.logs.recording import check_size
 from keelwatch.logs.table.cells import numbers, unreadable_note
+from keelwatch.logs.table.clock import Column
 from keelwatch.logs.table.columns import Table, needed
-from keelwatch.logs.table.header import TOTAL, Header
+from keelwatch.logs.table.header import TOTAL, Header, is_value
 from keelwatch.words import count, listing
 
 
 class Rows:
-    """The rows below one header. Frames come in with the columns of `schema`."""
+    """The rows below one header. Frames come in with the columns of `schema`; about `expected` rows in all."""
 
-    def __init__(self, header: Header, name: str, options: ReadOptions, decimal: str | None) -> None:
+    def __init__(self, header: Header, name: str, options: ReadOptions, decimal: str | None, expected: int = 0) -> None:
         check_size(name, len(header.names))
         self.schema = {f"column_{c + 1}": pl.Float64 if n else pl.String for c, n in enumerate(header.numeric)}
         self.has_gaps = False
         """Whether cells have turned up that spell out "missing"."""
         self._header, self._name, self._given, self._decimal = header, name, options.decimal, decimal
         self._keep = needed(header.names, header.numeric, options)
-        self._frames: list[pl.DataFrame] = []
+        self._numeric = [c for c in self._keep if header.numeric[c]]
+        self._textual = [c for c in self._keep if not header.numeric[c]]
+        # Room that is never filled is never paged in, and each block's own memory serves again for the next.
+        self._values, self._length = np.empty((len(self._numeric), expected)), 0
+        self._texts: list[pl.DataFrame] = []
         self._unreadable: dict[int, list[pl.Series]] = {}
         self._lost, self._first_lost = 0, ""
         self._notes: list[str] = []
 
     def add(self, frame: pl.DataFrame) -> None:
         """Add rows whose numbers have been read."""
-        if frame.to_series(0).has_nulls():
-            frame = frame.filter(~pl.all_horizontal(pl.all().is_null()))
-        self._frames.append(frame if len(self._keep) == frame.width else frame[:, self._keep])
-        check_size(self._name, 0, len(self._keep) * sum(map(len, self._frames)))
+        start, end = self._length, self._length + len(frame)
+        check_size(self._name, 0, len(self._keep) * end)
+        if end > self._values.shape[1]:
+            filled, self._values = self._values[:, :start], np.empty((len(self._numeric), max(end, 2 * start)))
+            self._values[:, :start] = filled
+        if self._numeric:
+            self._values[:, start:end] = (
+                (frame[:, self._numeric] if len(self._numeric) < frame.width else frame).to_numpy().T
+            )
+        if self._textual:
+            self._texts.append(frame[:, self._textual])
+        self._length = end
 
     def add_text(self, frame: pl.DataFrame) -> None:
         """Add rows of text."""
         frame = frame.select(pl.all().str.strip_chars(' \t\r\0"').replace("", None))
-        names = zip(self.schema, self._header.names, strict=True)
-        repeats = frame.select(pl.all_horizontal(True, *(pl.col(key).eq_missing(name) for key, name in names if name)))
-        if len(frame) and any(self._header.names) and repeats.to_series().any():
-            self._notes.append("The header is repeated among the rows, so several logs may have been joined.")
-            frame = frame.filter(~repeats.to_series())
+        frame = frame.filter(pl.any_horizontal(pl.all().is_not_null()))
+        frame = self._without_headers(frame)
         columns = self._without_totals(frame).get_columns()
         for c, numeric in enumerate(self._header.numeric):
             if numeric and c in self._keep:
@@ -60,13 +72,12 @@ class Rows:
 
     def table(self, notes: Sequence[str], *, whole: bool = True) -> Table:
         """All the rows."""
-        header, columns = self._header, []
-        if self._frames:
-            frame = pl.concat(self._frames, rechunk=False)
-            self._frames.clear()
-            frame = self._without_totals(frame) if whole and not all(header.numeric) else frame
-            columns = frame.get_columns()[::-1]
-            del frame
+        header, length = self._header, self._length
+        columns: dict[int, Column] = {}
+        if self._texts:
+            texts = self._without_totals(pl.concat(self._texts)) if whole else pl.concat(self._texts)
+            columns, length = dict(zip(self._textual, texts, strict=True)), len(texts)
+        columns |= dict(zip(self._numeric, self._values[:, :length], strict=True))
         notes = [*notes, *dict.fromkeys(self._notes)]
         if self._lost:
             notes.append(
@@ -76,13 +87,37 @@ class Rows:
         return Table(
             self._name,
             [header.names[c] for c in self._keep],
-            # One at a time, so that each column's blocks are freed once they have been joined.
-            [columns.pop().to_numpy() if header.numeric[c] else columns.pop() for c in self._keep if columns],
+            [columns[c] for c in self._keep if length],
             [header.units[c] if c < len(header.units) else "" for c in self._keep],
             notes,
             self._decimal,
             whole=whole,
         )
+
+    def _without_headers(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """Drop the header where it comes again, as it does when a logger restarts or files are joined."""
+        names, numeric = self._header.names, self._header.numeric
+        if not any(numeric):
+            return frame
+        # Looking at a few columns is enough to find it.
+        some = frame[:, [c for c in range(len(names)) if numeric[c]][:3]]
+        named = some.select(pl.any_horizontal(pl.all().is_in([n for n in names if not is_value(n)]))).to_series()
+        named = named.fill_null(False)
+        repeats = []
+        for at, row in zip(named.arg_true(), frame.filter(named).iter_rows(), strict=True):
+            cells = [cell or "" for cell in row]
+            if any(is_value(cell) and cell not in names for cell in cells):
+                continue
+            if cells[1:] != names[1:]:  # the first may be the end of a row that was cut
+                raise ReadError(
+                    f"{self._name} has a second header with other columns: {listing(cells)}. "
+                    "Save each table in a file of its own."
+                )
+            repeats.append(at)
+        if not repeats:
+            return frame
+        self._notes.append("The header is repeated among the rows, so several logs may have been joined.")
+        return frame.filter(~pl.int_range(pl.len()).is_in(repeats))
 
     def _without_totals(self, frame: pl.DataFrame) -> pl.DataFrame:
         """Drop the last rows if they are labelled as totals, in words that their column does not otherwise use."""

@@ -11,8 +11,9 @@ from pathlib import Path
 from keelwatch.errors import LimitError
 from keelwatch.limits import MAX_DECOMPRESSED_BYTES
 
-BLOCK_BYTES = 2**23
+BLOCK_BYTES = 2**22
 """Large enough to keep every core busy, and small enough that the text never weighs much beside its numbers."""
+_HEAD_BYTES = 4096
 _LONGEST_LINE = 2**26
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
@@ -51,13 +52,17 @@ def check_inflated(path: Path, size: int) -> None:
 
 
 def _plain(file: BufferedReader) -> Iterator[bytes]:
-    while piece := file.read(BLOCK_BYTES):
-        if file.seekable() and file.peek(1) and (over := len(piece) - piece.rfind(b"\n") - 1) < len(piece):
-            # Reading the broken line again spares copying the whole block twice.
-            size = len(piece) - over
-            file.seek(-over, 1)
-            piece = piece[:size]
+    while piece := file.read(_to_line_end(file) if file.seekable() else BLOCK_BYTES):
         yield piece
+
+
+def _to_line_end(file: BufferedReader) -> int:
+    """The size of a block that ends with a line. Looking ahead for it spares copying the block twice."""
+    start = file.tell()
+    file.seek(start + BLOCK_BYTES)
+    size = BLOCK_BYTES + len(file.readline(BLOCK_BYTES))
+    file.seek(start)
+    return size
 
 
 def _inflated(file: BufferedReader, path: Path, notes: list[str]) -> Iterator[bytes]:
@@ -92,8 +97,8 @@ def _gunzip(file: BufferedReader, notes: list[str]) -> Iterator[bytes]:
 
 def _as_utf8(pieces: Iterator[bytes]) -> Iterator[bytes]:
     first = next(pieces, b"")
-    head = first[:4096]
-    head = head[: (head.rfind(b"\n") + 1) & ~1] or head  # ends between two characters in every encoding
+    # An even length at the end of a line falls between two characters in every encoding.
+    head = first[: (first.find(b"\n", _HEAD_BYTES) + 1) & ~1 or None]
     encoding = "utf_8"
     if not head.isascii():
         from charset_normalizer import from_bytes
