@@ -36,7 +36,7 @@ def evaluation():
     )
 
 
-@pytest.mark.parametrize("name", ["residual", "LOF", "one-class SVM"])
+@pytest.mark.parametrize("name", ["residual", validation.UNAIDED, "LOF", "one-class SVM"])
 def test_a_gross_fault_is_found_at_once_and_an_absent_one_is_called_healthy(evaluation, name):
     found = evaluation.everyone[name].detection
     assert found.confusion.truths == ["healthy", HOSTILE, "nothing"]
@@ -47,7 +47,7 @@ def test_a_gross_fault_is_found_at_once_and_an_absent_one_is_called_healthy(eval
 
 
 def test_a_method_that_cannot_run_stops_no_other(evaluation):
-    assert list(evaluation.everyone) == ["residual", "isolation forest", "LOF", "one-class SVM"]
+    assert list(evaluation.everyone) == ["residual", validation.UNAIDED, "isolation forest", "LOF", "one-class SVM"]
     assert "colour" in evaluation.failures["pca-entropy"]
     with pytest.raises(FitError, match="colour"):
         evaluate([mission(0), mission(1)], options={"residual": {"colour": "red"}}, peers=False)
@@ -119,14 +119,14 @@ def test_the_terminal_shows_the_figures(evaluation, capsys):
     _show(evaluation)
     lines = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
     assert any(line.startswith("Recall 80% (38-96)") for line in lines)
-    assert "nothing 0 of 1 0 of 1 0 of 1 0 of 1" in lines
+    assert "nothing" + " 0 of 1" * 5 in lines
     assert "Faults called healthy (residual): run-30 from 0:10.0" in lines
 
 
 def test_the_page_shows_the_matrices_on_a_phone_and_keeps_names_as_text(evaluation, browser, tmp_path):
     with visit(browser, evaluation.report(tmp_path / "page.html"), width=PHONE) as page:
         assert "found 4 of 5 faults" in page.inner_text(".answer")
-        assert page.locator("#verdicts .matrix").count() == 4
+        assert page.locator("#verdicts .matrix").count() == 5
         row = page.locator("#verdicts .matrix tbody tr").nth(1)
         assert row.inner_text().split() == [HOSTILE, "4"]
         assert "pca-entropy could not run" in page.inner_text("main")

@@ -31,8 +31,8 @@ class Performance:
         if faults:
             text += f" and found {sum(row[1] for row in faults):,} of {count(sum(map(sum, faults)), 'fault')}"
         if self.diagnosis:
-            named = sum(outcome.label == outcome.trial.truth != HEALTHY for outcome in self.outcomes)
-            text += f". It named {count(named, 'fault')} rightly"
+            right = sum(outcome.label == outcome.trial.truth for outcome in self.outcomes)
+            text += f". Asked for a name, it was right on {right:,} of all {len(self.outcomes):,}"
         return f"{text}."
 
     def to_dict(self) -> dict[str, Any]:
@@ -51,6 +51,7 @@ class Evaluation:
     trials: list[Trial]
     methods: dict[str, Performance]
     peers: dict[str, Performance]
+    """The general detectors and, for a like comparison, the default method without its examples."""
     failures: dict[str, str]
     """Why a method or a peer could not run."""
     first_row: Diagnosis | None

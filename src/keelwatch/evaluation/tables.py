@@ -16,7 +16,7 @@ DIAGNOSIS = "Is each log given the right name? Precision, recall and F1 are mean
 PEER_TERMS = (
     "Isolation forest, LOF and one-class SVM see the same channels, smoothed and standardised. Their thresholds "
     "are set like Keelwatch's, from the peaks of held-out healthy missions and with the same false-alarm budget. "
-    "They cannot use examples of faults, or name one."
+    "They learn from healthy logs alone, and name no faults."
 )
 
 
@@ -55,11 +55,10 @@ def _amount(value: float) -> str:
     return f"{value:,.0f}" if value >= 10 else f"{value:.2g}" if value >= 0.1 else f"{round(value, 3):.1g}"
 
 
-_CALLED_HEALTHY = Measure("called_healthy", "Faults called healthy")
 _ACCURACY, _PRECISION = Measure("accuracy", "Accuracy"), Measure("precision", "Precision")
 _RECALL, _F1 = Measure("recall", "Recall"), Measure("f1", "F1")
 _DETECTION = (
-    _CALLED_HEALTHY,
+    Measure("called_healthy", "Faults called healthy"),
     Measure("healthy_alarmed", "Healthy with an alarm"),
     Measure("false_alarms_per_hour", "False alarms an hour", _amount, ""),
     Measure("delay", "Median delay", _amount, " s"),
@@ -67,7 +66,7 @@ _DETECTION = (
     *(_ACCURACY, _PRECISION, _RECALL, _F1),
     Measure("auc", "AUC of peak scores"),
 )
-_DIAGNOSIS = (_CALLED_HEALTHY, _ACCURACY, _PRECISION, _RECALL, _F1)
+_DIAGNOSIS = (Measure("called_healthy", "Faults named healthy"), _ACCURACY, _PRECISION, _RECALL, _F1)
 
 
 def detection_table(evaluation: Evaluation) -> Table:

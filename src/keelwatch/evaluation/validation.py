@@ -23,6 +23,9 @@ from keelwatch.result import Result
 from keelwatch.types import Progress, no_progress
 from keelwatch.words import listing
 
+UNAIDED = "residual, no examples"
+"""The default method on the peers' terms. It also shows how a fault that has no example would fare."""
+
 
 def evaluate(
     healthy: Iterable[Source] | Source,
@@ -74,7 +77,8 @@ def evaluate(
         progress,
     )
     trials = plan_folds([*given.healthy, *given.examples], folds)
-    outcomes: dict[str, list[Outcome]] = {name: [] for name in (*chosen, *(PEERS if peers else ()))}
+    rivals = [*([UNAIDED] if given.examples and "residual" in chosen else []), *PEERS] if peers else []
+    outcomes: dict[str, list[Outcome]] = {name: [] for name in (*chosen, *rivals)}
     failures: dict[str, str] = {}
     guesses: dict[Trial, str] = {}
     total = max(trial.fold for trial in trials) + 1
@@ -88,7 +92,7 @@ def evaluate(
         for turn, name in enumerate(running):
             part = _part_of(progress, stage, turn, len(running))
             try:
-                outcomes[name] += fold.peer(name) if name in PEERS else fold.method(name, options.get(name, {}), part)
+                outcomes[name] += fold.run(name, options, part)
             except KeelwatchError as error:
                 failures[name] = str(error)
                 del outcomes[name]
@@ -98,8 +102,8 @@ def evaluate(
     control = metrics.diagnosis(trials, [guesses[trial] for trial in trials]) if guesses else None
     return Evaluation(
         trials,
-        methods={name: _performance(found) for name, found in outcomes.items() if name not in PEERS},
-        peers={name: _performance(found) for name, found in outcomes.items() if name in PEERS},
+        methods={name: _performance(found) for name, found in outcomes.items() if name in chosen},
+        peers={name: _performance(found) for name, found in outcomes.items() if name in rivals},
         failures=failures,
         first_row=control,
         warnings=list(filter(None, [first_row.warning(control) if control else None, _unlearnable(trials)])),
@@ -138,27 +142,28 @@ class _Fold:
     def data(self) -> Prepared:
         return prepare(self.healthy, **self.channel_options)
 
-    def method(self, name: str, options: Mapping[str, Any], progress: Progress) -> list[Outcome]:
+    def run(self, name: str, options: Mapping[str, Mapping[str, Any]], progress: Progress) -> list[Outcome]:
+        """Fit a method or a peer, and judge the held-out trials."""
+        if name in PEERS:
+            passes = dict(zip(self.logs, run_peer(name, self.data, self.logs, self.budget, self.seed), strict=True))
+            return [outcome_of(trial, passes[trial.span.log]) for trial in self.test]
+        method, aided = ("residual", False) if name == UNAIDED else (name, True)
         model = fit(
             self.healthy,
-            faults=[trial.span for trial in self.train if isinstance(trial.span, Example)],
-            method=name,
+            faults=[trial.span for trial in self.train if aided and isinstance(trial.span, Example)],
+            method=method,
             false_alarms_per_mission=self.budget.per_mission,
             false_alarms_per_hour=self.budget.per_hour,
             seed=self.seed,
             progress=progress,
-            **self.channel_options | dict(options),
+            **self.channel_options | dict(options.get(method, {})),
         )
         passes = {log: _pass(model.check(log)) for log in self.logs}
-        naming = any(trial.truth != HEALTHY for trial in (*self.train, *self.test))
+        naming = aided and any(trial.truth != HEALTHY for trial in (*self.train, *self.test))
         return [
             outcome_of(trial, passes[trial.span.log], model.diagnose(trial.span.cut()).label if naming else None)
             for trial in self.test
         ]
-
-    def peer(self, name: str) -> list[Outcome]:
-        passes = dict(zip(self.logs, run_peer(name, self.data, self.logs, self.budget, self.seed), strict=True))
-        return [outcome_of(trial, passes[trial.span.log]) for trial in self.test]
 
 
 def _pass(result: Result) -> Pass:
