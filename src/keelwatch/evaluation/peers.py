@@ -1,7 +1,7 @@
 """General outlier detectors, given the same channels, grid and false-alarm budget as Keelwatch's methods."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeAlias, cast
+from typing import Any, cast
 
 import numpy as np
 from sklearn.ensemble import IsolationForest
@@ -23,9 +23,6 @@ from keelwatch.signals.roles import JUDGED, Role
 from keelwatch.signals.spectra import band_levels
 from keelwatch.types import Floats
 
-Scoring: TypeAlias = Callable[[Floats], Floats]
-"""From standardised features to scores. Each rises from about 0 as the calibration expects, in the library's order."""
-
 _SMOOTHING_ROWS = 8
 """Or a tenth of a mission, if that is less."""
 _MOST_ROWS = 3000
@@ -35,73 +32,84 @@ _CONSTANT = 0.01
 """The scale of a feature that never changed, so that a flag which rises stands far out."""
 
 
-def _forest(rows: Floats, seed: int) -> Scoring:
-    forest = IsolationForest(random_state=seed).fit(rows)
-    usual = np.median(forest.score_samples(rows))
-    return lambda new: np.maximum(usual - forest.score_samples(new), 0)
+def _forest(known: Floats, new: Floats, seed: int) -> Any:
+    forest = IsolationForest(random_state=seed).fit(known)
+    return np.maximum(np.median(forest.score_samples(known)) - forest.score_samples(new), 0)
 
 
-def _lof(rows: Floats, seed: int) -> Scoring:
-    factor = LocalOutlierFactor(min(20, len(rows) - 1), algorithm="brute", novelty=True).fit(rows)
-    return lambda new: -factor.score_samples(new)
+def _lof(known: Floats, new: Floats, seed: int) -> Any:
+    return -LocalOutlierFactor(min(20, len(known) - 1), algorithm="brute", novelty=True).fit(known).score_samples(new)
 
 
-def _svm(rows: Floats, seed: int) -> Scoring:
-    svm = OneClassSVM(nu=0.05).fit(rows)
+def _svm(known: Floats, new: Floats, seed: int) -> Any:
+    svm = OneClassSVM(nu=0.05).fit(known)
     # The sum of kernels levels off at 0 away from the data. Undoing the kernel keeps far rows apart.
-    return lambda new: np.sqrt(-np.log(np.clip(svm.score_samples(new) / svm.dual_coef_.sum(), 1e-300, 1)))
+    return np.sqrt(-np.log(np.clip(svm.score_samples(new) / svm.dual_coef_.sum(), 1e-300, 1)))
 
 
 PEERS = {"isolation forest": _forest, "LOF": _lof, "one-class SVM": _svm}
+"""Each ranks rows as its library does, on a scale that rises from about 0, as the calibration expects."""
 
 
-def run_peer(name: str, data: Prepared, logs: Sequence[Recording], budget: Budget, seed: int) -> list[Pass]:
-    """Fit a peer on the healthy missions, set its threshold from held-out ones, and pass it over `logs`."""
-    layout = data.layout
-    smoothing = int(np.clip(np.median([len(mission) for mission in data.healthy]) / 10, 1, _SMOOTHING_ROWS))
-    hop = (smoothing + 1) // 2
-    features = [_features(mission, layout, smoothing) for mission in data.healthy]
-    held_out = [np.full(len(rows), np.nan) for rows in features]
-    for blocks in Training(layout, data.healthy).folds(_INNER_FOLDS):
-        kept = [np.ones(len(rows), dtype=bool) for rows in features]
-        for block in blocks:
-            kept[block.mission][block.rows] = False
-        peer = _Peer(name, [rows[keep] for rows, keep in zip(features, kept, strict=True)], hop, seed)
-        for block, scores in zip(blocks, peer.scores([features[b.mission][b.rows] for b in blocks]), strict=True):
-            held_out[block.mission][block.rows] = scores
-    peer = _Peer(name, features, hop, seed)
-    fitted = Fitted(cast(Detector, peer), held_out)  # calibration reads the held-out scores alone
-    threshold = calibrate({name: fitted}, data.names, layout.step, budget).thresholds[name]
-    missions = [align(log, layout) for log in logs]
-    scored = peer.scores([_features(mission, layout, smoothing) for mission in missions])
-    return [_pass(mission.time, scores / threshold, layout) for mission, scores in zip(missions, scored, strict=True)]
+class PeerBench:
+    """One fold's features, made once for all the peers."""
+
+    def __init__(self, data: Prepared, logs: Sequence[Recording]) -> None:
+        self._data, layout = data, data.layout
+        self._smoothing = int(np.clip(np.median([len(mission) for mission in data.healthy]) / 10, 1, _SMOOTHING_ROWS))
+        # Smoothed features change slowly, so one row in `hop` is scored, and stands for the next ones.
+        self._hop = (self._smoothing + 1) // 2
+        self._pooled = np.concatenate([self._rows(mission) for mission in data.healthy])
+        self._tests = [(frames.time, self._rows(frames)) for frames in (align(log, layout) for log in logs)]
+        self._rounds = []
+        for blocks in Training(layout, data.healthy).folds(_INNER_FOLDS):
+            held = [np.zeros(len(mission), dtype=bool) for mission in data.healthy]
+            for block in blocks:
+                held[block.mission][block.rows] = True
+            self._rounds.append(np.concatenate([rows[:: self._hop] for rows in held]))
+        self._samples = [_Sample(self._pooled[~held]) for held in self._rounds]
+        self._whole = _Sample(self._pooled)
+
+    def run(self, name: str, budget: Budget, seed: int) -> list[Pass]:
+        """Set a peer's threshold from held-out healthy missions, fit it on them all, and pass it over the logs."""
+        data, scores = self._data, np.full(len(self._pooled), np.nan)
+        for held, sample in zip(self._rounds, self._samples, strict=True):
+            scores[held] = sample.scores(name, seed, self._pooled[held])
+        held_out = self._spread(scores, [mission.time for mission in data.healthy])
+        fitted = Fitted(cast(Detector, None), held_out)  # calibration reads the held-out scores alone
+        threshold = calibrate({name: fitted}, data.names, data.layout.step, budget).thresholds[name]
+        times, features = zip(*self._tests, strict=True)
+        scored = self._spread(self._whole.scores(name, seed, np.concatenate(features)) / threshold, times)
+        return [_pass(time, score, data.layout) for time, score in zip(times, scored, strict=True)]
+
+    def _rows(self, frames: Frames) -> Floats:
+        return _features(frames, self._data.layout, self._smoothing)[:: self._hop].copy()
+
+    def _spread(self, scores: Floats, times: Sequence[Floats]) -> list[Floats]:
+        """Pooled scores, back on every row of their missions."""
+        parts = np.split(scores, np.cumsum([len(time[:: self._hop]) for time in times])[:-1])
+        return [np.repeat(part, self._hop)[: len(time)] for part, time in zip(parts, times, strict=True)]
 
 
-class _Peer:
-    """A fitted peer. Smoothed features change slowly, so it scores one row in `hop`, which stands for the next."""
+class _Sample:
+    """Standardised rows to learn from."""
 
-    def __init__(self, name: str, missions: Sequence[Floats], hop: int, seed: int) -> None:
-        self._hop = hop
-        rows = np.concatenate([mission[::hop] for mission in missions])
+    def __init__(self, rows: Floats) -> None:
         rows = rows[~np.isnan(rows).all(axis=1)]
-        known = np.ma.masked_invalid(rows)
+        known = np.ma.masked_invalid(rows[:: len(rows) // _MOST_ROWS + 1])
         self._mean, deviation = known.mean(axis=0).filled(np.nan), known.std(axis=0).filled(0)
         self._deviation = np.where(deviation > 1e-9 * np.abs(self._mean), deviation, _CONSTANT)
         # LOF divides by the distance between neighbours, which repeated rows make 0.
-        rows = np.unique(self._standard(rows[:: len(rows) // _MOST_ROWS + 1]).round(6), axis=0)
-        if len(rows) < 2:
+        self._rows = np.unique(self._standard(known.data).round(6), axis=0)
+        if len(self._rows) < 2:
             raise FitError("The healthy logs are too short or too constant for it. Give longer logs.")
-        self._scoring = PEERS[name](rows, seed)
 
-    def scores(self, missions: Sequence[Floats]) -> list[Floats]:
-        """A score for every row of each mission; NaN where it has no features."""
-        hops = [mission[:: self._hop] for mission in missions]
-        rows = np.concatenate(hops)
-        scores, judged = np.full(len(rows), np.nan), ~np.isnan(rows).all(axis=1)
+    def scores(self, peer: str, seed: int, new: Floats) -> Floats:
+        """Fit a peer on the sample and score new rows; NaN where a row has no features."""
+        scores, judged = np.full(len(new), np.nan), ~np.isnan(new).all(axis=1)
         if judged.any():
-            scores[judged] = self._scoring(self._standard(rows[judged]))
-        parts = np.split(scores, np.cumsum([len(hop) for hop in hops])[:-1])
-        return [np.repeat(part, self._hop)[: len(mission)] for part, mission in zip(parts, missions, strict=True)]
+            scores[judged] = PEERS[peer](self._rows, self._standard(new[judged]), seed)
+        return scores
 
     def _standard(self, rows: Floats) -> Floats:
         standard: Floats = np.nan_to_num((rows - self._mean) / self._deviation).clip(-1e6, 1e6)

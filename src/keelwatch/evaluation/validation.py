@@ -11,7 +11,7 @@ from keelwatch.evaluation import first_row, metrics
 from keelwatch.evaluation.comparison import Evaluation, Performance
 from keelwatch.evaluation.folds import Trial, plan_folds
 from keelwatch.evaluation.outcomes import Outcome, Pass, outcome_of
-from keelwatch.evaluation.peers import PEERS, run_peer
+from keelwatch.evaluation.peers import PEERS, PeerBench
 from keelwatch.examples import Example, Faults, read_missions
 from keelwatch.finding import HEALTHY, INCONCLUSIVE
 from keelwatch.fitting import Prepared, fit, prepare
@@ -142,10 +142,14 @@ class _Fold:
     def data(self) -> Prepared:
         return prepare(self.healthy, **self.channel_options)
 
+    @cached_property
+    def bench(self) -> PeerBench:
+        return PeerBench(self.data, self.logs)
+
     def run(self, name: str, options: Mapping[str, Mapping[str, Any]], progress: Progress) -> list[Outcome]:
         """Fit a method or a peer, and judge the held-out trials."""
         if name in PEERS:
-            passes = dict(zip(self.logs, run_peer(name, self.data, self.logs, self.budget, self.seed), strict=True))
+            passes = dict(zip(self.logs, self.bench.run(name, self.budget, self.seed), strict=True))
             return [outcome_of(trial, passes[trial.span.log]) for trial in self.test]
         method, aided = ("residual", False) if name == UNAIDED else (name, True)
         model = fit(
