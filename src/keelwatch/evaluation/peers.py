@@ -1,6 +1,6 @@
 """General outlier detectors, given the same channels, grid and false-alarm budget as Keelwatch's methods."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, cast
 
 import numpy as np
