@@ -50,6 +50,7 @@ def fit(
     time: str | None = None,
     time_unit: str | None = None,
     channels: Sequence[str] | None = None,
+    decimal: str | None = None,
     progress: Progress = no_progress,
     **options: Any,
 ) -> Model:
@@ -66,7 +67,7 @@ def fit(
         false_alarms_per_mission: The share of healthy missions that may alarm; 0.05 by default.
         false_alarms_per_hour: A budget by time, in its place.
         seed: Seeds every random choice.
-        rate, time, time_unit, channels: As for `read`. The model remembers them.
+        rate, time, time_unit, channels, decimal: As for `read`. The model remembers them.
         progress: Called with a stage and its share done.
         options: The method's own, such as `preset="paper"`.
 
@@ -76,7 +77,7 @@ def fit(
     """
     budget = Budget(false_alarms_per_mission, false_alarms_per_hour)
     implementation, actions = method_named(method), checked_advice(advice or {})
-    reading = ReadOptions(rate=rate, time=time, time_unit=time_unit, channels=_globs(channels))
+    reading = ReadOptions(rate=rate, time=time, time_unit=time_unit, channels=_globs(channels), decimal=decimal)
     data = prepare(healthy, faults, reading, commands=commands, ignore=ignore, roles=roles, progress=progress)
     training = Training(data.layout, data.healthy, data.cases, seed, options, progress)
     fitted = implementation.fit(training)
@@ -104,7 +105,7 @@ def fit(
     return Model(
         summary,
         data.layout,
-        reading,
+        data.reading,
         fitted.detector,
         SensorChecks.fit(training),
         namer,
@@ -127,6 +128,8 @@ class Prepared:
     cases: list[Case]
     notes: list[str]
     """What was left out, and why."""
+    reading: ReadOptions
+    """For the logs that come later."""
 
 
 def prepare(
@@ -140,7 +143,8 @@ def prepare(
     progress: Progress = no_progress,
 ) -> Prepared:
     """The part of `fit` that comes before any method: read, assign roles, and align."""
-    given = read_missions(healthy, faults, reading or ReadOptions(), progress)
+    reading = reading or ReadOptions()
+    given = read_missions(healthy, faults, reading, progress)
     logs, notes = [span.cut() for span in given.healthy], list(given.notes)
     repeats = Counter(log.name for log in logs)
     names = [f"{log.name} (mission {i})" if repeats[log.name] > 1 else log.name for i, log in enumerate(logs, 1)]
@@ -167,7 +171,7 @@ def prepare(
         else:
             raise FitError(f"There is too little data to learn from in {listing(names)}. Give longer logs.")
     cases = [_case(example, layout) for example in given.examples]
-    return Prepared(names, assigned | overruled, layout, missions, cases, notes)
+    return Prepared(names, assigned | overruled, layout, missions, cases, notes, reading.remembered(logs))
 
 
 def _case(example: Example, layout: Layout) -> Case:

@@ -59,7 +59,7 @@ class Model:
         lacking = mismatch(recording, self.layout)
         rows: list[tuple[Floats, Floats, Bools]] = [(np.empty(0), np.empty(0), np.empty(0, dtype=bool))]
         stream = self._stream(lambda readings, alarm: rows.append((readings.frames.time, readings.score, alarm)))
-        events = tuple(event for event in stream.push(recording) + stream.close() if event.state == "closed")
+        events = tuple(stream.close(recording))
         timeline = Timeline(*map(np.concatenate, zip(*rows, strict=True)))
         verdict, reason = verdict_of(events, stream.coverage, lacking)
         return Result(

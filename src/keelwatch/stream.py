@@ -10,9 +10,11 @@ from keelwatch.diagnosis.episodes import Episodes
 from keelwatch.engine import Engine
 from keelwatch.errors import UsageError
 from keelwatch.logs import Source, read_with
-from keelwatch.logs.options import ReadOptions
+from keelwatch.logs.options import TIME_OF_DAY, ReadOptions
 from keelwatch.logs.recording import Recording
 from keelwatch.types import Bools
+
+_DAY = 86400.0
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,7 @@ class Stream:
         self.coverage = coverage
         self._engine, self._episodes, self._options, self._observe = engine, episodes, options, observe
         self._origin: float | None = None
+        self._shift = 0.0
         self._rows_read = 0
         self._latest: Readings | None = None
         self._open: Event | None = None
@@ -54,6 +57,17 @@ class Stream:
 
         Returns the events that opened, changed (in leading channel, diagnosis or advice) or closed.
         """
+        return self._news([*self._take(chunk), *self._episodes.provisional()])
+
+    def close(self, last: Source | None = None) -> list[Event]:
+        """End the mission, after any `last` chunk. Returns the events that this closes."""
+        if self._closed:
+            return []
+        events = [] if last is None else self._take(last)
+        self._closed = True
+        return self._news([*events, *self._track(self._engine.close()), *self._episodes.close()])
+
+    def _take(self, chunk: Source) -> list[Event]:
         if self._closed:
             raise UsageError("This stream is closed. Start another with model.stream().")
         if hasattr(chunk, "columns") and not len(chunk):
@@ -63,17 +77,14 @@ class Stream:
         if log.origin is not None:
             self._origin = log.origin if self._origin is None else self._origin
             shift = log.origin - self._origin
+            if TIME_OF_DAY in log.clocks.values():
+                # Such a clock starts again at midnight.
+                shift += _DAY * max(0, round((self._shift - shift) / _DAY))
         elif not isinstance(chunk, Recording) and self._options.rate:
             shift = self._rows_read / self._options.rate
             self._rows_read += round(log.duration * self._options.rate) + 1
-        return self._news([*self._track(self._engine.push(log, shift)), *self._episodes.provisional()])
-
-    def close(self) -> list[Event]:
-        """End the mission. Returns the events that this closes."""
-        if self._closed:
-            return []
-        self._closed = True
-        return self._news([*self._track(self._engine.close()), *self._episodes.close()])
+        self._shift = shift
+        return self._track(self._engine.push(log, shift))
 
     @property
     def status(self) -> Status:

@@ -11,6 +11,8 @@ ADVICE = ("continue", "repair", "return")
 """In rising order of urgency."""
 LEAK = "leak"
 
+_CAUGHT = {"entanglement", "entangled", "rope", "net"}
+"""A thruster that has caught something overheats, and can hold the vehicle down."""
 _BRIEF, _LASTING = 5.0, 30.0
 """Seconds."""
 _FAR = 5.0
@@ -37,7 +39,7 @@ def advise(event: Event, advice: Mapping[str, str]) -> str:
     if label in advice:
         return advice[label]
     if finding and label != UNKNOWN:
-        return "return" if finding.severe and seconds >= _BRIEF else "repair"
+        return "return" if name_words(label) & _CAUGHT or (finding.severe and seconds >= _BRIEF) else "repair"
     if event.peak >= _FAR and seconds >= _LASTING:
         return "return"
     return "repair" if seconds >= _BRIEF or event.peak >= _FAR else "continue"

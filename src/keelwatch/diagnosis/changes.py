@@ -3,7 +3,7 @@
 import numpy as np
 
 from keelwatch.diagnosis.features import JITTER, MEAN, QUANTILE, RELATION, SPREAD, STEP, STRETCH
-from keelwatch.diagnosis.series import BAND, LEVEL, LINK, RESIDUAL, VIBRATION, catalogue, moments
+from keelwatch.diagnosis.series import BAND, LEVEL, LINK, RESIDUAL, VIBRATION, catalogue, filled, moments
 from keelwatch.diagnosis.view import View
 from keelwatch.signals.roles import Role
 from keelwatch.types import Floats
@@ -18,15 +18,17 @@ _AGAINST = {LEVEL: "when healthy", RESIDUAL: "the commands explain", LINK: "the 
 def changes(view: View, described: Floats, label: int) -> str:
     """What these windows share with a fault's examples and not with healthy missions, most telling first."""
     classifier = view.classifier
-    chosen, support = classifier.weighing.chosen, classifier.support(described, label).mean(axis=0)
+    chosen, support = classifier.chosen, classifier.support(described, label).mean(axis=0)
     totals = np.bincount(view.columns, support)
     clear = support * [_CLARITY[kind] for kind in view.features.meaning[0, chosen]]
-    change = np.nan_to_num(moments(described)[0] - classifier.means[0])
+    scaling = classifier.scaling
+    healthy = scaling.centre[chosen] + classifier.means[0, chosen] * np.minimum(scaling.scale[chosen], 1e30)
+    change = filled(moments(described)[0][chosen] - healthy)
     phrases = []
     for column in np.argsort(-totals, kind="stable")[:_MOST_CHANNELS]:
         if totals[column] >= 0.25 * totals.max():
-            feature = chosen[np.where(view.columns == column, clear, -1).argmax()]
-            phrases.append(_phrase(view, feature, change[feature]))
+            best = np.where(view.columns == column, clear, -1).argmax()
+            phrases.append(_phrase(view, chosen[best], change[best]))
     return "; ".join(phrases)
 
 

@@ -1,135 +1,180 @@
-"""A few-shot classifier: kernel ridge regression on the features that tell the classes apart. Class 0 is healthy."""
+"""A few-shot classifier: a committee of kernel ridge regressions, one per family of features. Class 0 is healthy."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from keelwatch.diagnosis.series import moments
-from keelwatch.types import Floats, Ints
+from keelwatch.diagnosis.series import filled
+from keelwatch.diagnosis.weighing import Scaling, weigh
+from keelwatch.types import Bools, Floats, Ints, State
 
 _RIDGE = 0.1
-_POWER = 3
-_CELLS = 300_000
+_POWER = 4
+_CELLS = 100_000
 """Differences held at once while measuring distances: few enough to stay in the cache."""
-_MOST_WEIGHED = 1000
 _OTHER_SIZES = 0.6
 """With one example, a fault's effect may differ from it by this share. More examples show the spread themselves."""
+_FEW = 5
+_MOST_CONDITIONS = 4
+_EXAMPLES_PER_CONDITION = 8
+
+
+class _Classes:
+    """Statistics by class of the training windows. All classes count equally, however many windows they have."""
+
+    def __init__(self, labels: Ints, count: int) -> None:
+        self.labels = labels
+        member = np.eye(count)[labels]
+        sizes = member.sum(axis=0)
+        self.seen = sizes > 0
+        self.averaging = (member / np.maximum(sizes, 1)).T
+        self.targets = member - self.seen / self.seen.sum()
+        self.noise = _RIDGE * (sizes / sizes[self.seen].mean())[labels]
+
+    def spread(self, units: Floats) -> tuple[Floats, Floats]:
+        """Each class's means and variances, with shape (classes, features)."""
+        means = self.averaging @ units
+        return means, self.averaging @ (units - means[self.labels]) ** 2
+
+    def explained(self, units: Floats) -> Floats:
+        """The share of each feature's variance that lies between the classes."""
+        means, variances = self.spread(units)
+        between = means[self.seen].var(axis=0)
+        shares: Floats = between / (between + variances[self.seen].mean(axis=0) + 1e-12)
+        return shares
+
+    def conditions(self, units: Floats, alike: Bools) -> Floats:
+        """The directions in which recordings of one class differ most, such as load or temperature, as unit rows."""
+        count = min(_MOST_CONDITIONS, (int(alike.sum()) - len(set(self.labels[alike]))) // _EXAMPLES_PER_CONDITION)
+        if not count:
+            return np.empty((0, units.shape[1]))
+        means = self.averaging @ units
+        scatter, effects = (units - means[self.labels])[alike], (means - means[0])[self.seen]
+        sizes, mixes = np.linalg.eigh(scatter @ scatter.T)
+        directions: Floats = mixes[:, -count:].T @ scatter / np.sqrt(sizes[-count:, None].clip(0) + 1e-9)
+        # Examples of a fault also differ in its severity, and that direction is the fault itself.
+        harmless = (effects @ directions.T) ** 2 <= 0.5 * (effects**2).sum(axis=1, keepdims=True)
+        return directions[np.flatnonzero(harmless.all(axis=0))]
 
 
 @dataclass(frozen=True, eq=False)
-class Weighing:
-    """Some of the features, each with its weight, in units of its spread over the training windows."""
+class _Member:
+    """Judges by one family of features, cleared of the operating conditions."""
 
+    family: Ints
+    conditions: Floats
     chosen: Ints
+    """Indices into the family."""
     weight: Floats
-    """Sums to 1."""
-    centre: Floats
-    scale: Floats
-    low: Floats
-    high: Floats
+    scaling: Scaling
+    points: Floats
+    """Shape (training windows, chosen), weighted."""
+    votes: Floats
+    """Shape (training windows, classes)."""
+    say: float
+    """How well its features tell the classes apart, from 0 to 1."""
 
     @classmethod
-    def of(cls, features: Floats, explained: Floats, power: float) -> "Weighing":
-        """Weigh by the share of each feature's variance that the label explains.
+    def fit(cls, family: Ints, units: Floats, logged: Floats, classes: _Classes, alike: Bools) -> "_Member":
+        own = units[:, family]
+        conditions = classes.conditions(own, alike)
+        if len(conditions):
+            own = own - own @ conditions.T @ conditions
+        explained = logged[family] * classes.explained(own)
+        chosen, weight = weigh(own, explained, _POWER)
+        scaling = Scaling.of(own[:, chosen])
+        best = scaling.units(own[:, chosen], clip=False)
+        points = (best * weight).astype(np.float32)
+        votes = np.linalg.solve(
+            np.exp(-_distances(points, points, same=True)) + np.diag(classes.noise), classes.targets
+        )
+        say = float(weight @ explained[chosen]) + 1e-9
+        return cls(family, conditions, chosen, weight, scaling, points, votes, say)
 
-        Features that say the same thing share one weight, or four identical thruster outputs would outvote the rest.
-        """
-        most = min(_MOST_WEIGHED, max(200, 60_000 // len(features)))
-        # Single precision makes ties of shares that differ only by rounding.
-        chosen = np.argsort(-explained.astype(np.float32), kind="stable")[:most]
-        centre, scale = centre_and_scale(features[:, chosen])
-        units = np.nan_to_num((features[:, chosen] - centre) / scale)
-        alike = (units.T / len(units)).astype(np.float32) @ units.astype(np.float32)
-        for _ in range(3):
-            alike *= alike
-        weight = explained[chosen] ** power / np.maximum(alike.sum(axis=1), 1) + 1e-30
-        return cls(chosen, weight / weight.sum(), centre, scale, units.min(axis=0) - 0.5, units.max(axis=0) + 0.5)
-
-    def units(self, features: Floats) -> Floats:
-        """The chosen features, kept near the trained range so that one wild value cannot decide."""
-        units: Floats = ((features[:, self.chosen] - self.centre) / self.scale).clip(self.low, self.high)
-        return units
-
-
-def centre_and_scale(features: Floats) -> tuple[Floats, Floats]:
-    """Each feature's mean and deviation. The deviation is infinite for one that is constant or always missing."""
-    centre, scale = moments(features)
-    return np.nan_to_num(centre), np.where(scale > 1e-9 * (1 + np.abs(centre)), scale, np.inf)
+    def scores(self, units: Floats) -> Floats:
+        own = units[:, self.family]
+        cleared = own[:, self.chosen] - filled(own) @ self.conditions.T @ self.conditions[:, self.chosen]
+        points = (self.scaling.units(cleared) * self.weight).astype(np.float32)
+        known = np.maximum(~np.isnan(points) @ self.weight, 1e-9)[:, None]
+        scores: Floats = (np.exp(-_distances(points, self.points) / known) @ self.votes) * (known > 0.1)
+        return scores
 
 
 @dataclass(frozen=True, eq=False)
 class Classifier:
-    """Scores a window by its likeness to the training windows, and says how unlike its best class it still is."""
+    """Scores windows by their likeness to the training windows, and says how unlike a class they still are."""
 
-    weighing: Weighing
-    points: Floats
-    """Shape (training windows, chosen features), weighted."""
-    votes: Floats
-    """Shape (training windows, classes)."""
+    scaling: Scaling
+    members: list[_Member]
     means: Floats
-    """Shape (classes, all features)."""
     deviations: Floats
-    """Around those means."""
+    """Both have shape (classes, features), in the scaling's units."""
 
     @classmethod
-    def fit(cls, features: Floats, labels: Ints, examples: Ints) -> "Classifier":
-        """`examples` has the number of recordings of each class, which may be 0. All classes count equally."""
-        member = np.eye(len(examples))[labels]
-        sizes = member.sum(axis=0)
-        seen, shares = sizes > 0, member / np.maximum(sizes, 1)
-        centre, scale = centre_and_scale(features)
-        units = (features - centre) / scale
-        present = ~np.isnan(units)
-        units = np.where(present, units, 0.0)
-        means = shares.T @ units
-        variances = shares.T @ (units - means[labels]) ** 2
-        between, within = means[seen].var(axis=0), variances[seen].mean(axis=0)
+    def fit(
+        cls, features: Floats, labels: Ints, examples: Ints, families: Sequence[Ints], alike: Bools
+    ) -> "Classifier":
+        """`examples` has the number of recordings of each class, which may be 0.
+
+        `alike` marks the windows that differ from the rest of their class only in the operating conditions.
+        """
+        classes, scaling = _Classes(labels, len(examples)), Scaling.of(features)
+        units = scaling.units(features, clip=False)
+        presence = classes.averaging @ ~np.isnan(units)
         # That a channel was not logged on the day of some fault says nothing about the fault.
-        logged = (shares.T @ present)[seen].min(axis=0)
-        weighing = Weighing.of(features, logged * between / (between + within + 1e-12), _POWER)
-
-        points = (np.nan_to_num(weighing.units(features)) * weighing.weight).astype(np.float32)
-        noise = _RIDGE * (sizes / sizes[seen].mean())[labels]
-        votes = np.linalg.solve(np.exp(-_distances(points, points)) + np.diag(noise), member - seen / seen.sum())
-
-        spare = len(labels) - seen.sum()
-        pooled = (within * len(labels) + 0.3) / (spare + 1)
+        logged, units = presence[classes.seen].min(axis=0), filled(units)
+        members = [_Member.fit(family, units, logged, classes, alike) for family in families]
+        means, variances = classes.spread(units)
+        pooled = (variances[classes.seen].mean(axis=0) * len(units) + 0.3) / (len(units) - classes.seen.sum() + 1)
         effects = _OTHER_SIZES * (means - means[0]) / np.maximum(examples, 1)[:, None]
-        deviations = np.sqrt((pooled + variances) / 2 + effects**2) * scale
-        deviations[(shares.T @ present) == 0] = np.inf
-        return cls(weighing, points, votes, centre + means * np.where(np.isinf(scale), 0.0, scale), deviations)
+        deviations = np.sqrt((pooled + variances) / 2 + effects**2)
+        return cls(scaling, members, means, np.where(presence > 0, deviations, np.inf))
+
+    @classmethod
+    def from_state(cls, state: State) -> "Classifier":
+        """The inverse of `dataclasses.asdict`."""
+        members = [_Member(**part | {"scaling": Scaling(**part["scaling"])}) for part in state["members"]]
+        return cls(Scaling(**state["scaling"]), members, state["means"], state["deviations"])
+
+    @cached_property
+    def chosen(self) -> Ints:
+        """The features that any member uses."""
+        return np.concatenate([member.family[member.chosen] for member in self.members])
+
+    @cached_property
+    def weight(self) -> Floats:
+        """Of each chosen feature. They sum to 1."""
+        weight = np.concatenate([member.say * member.weight for member in self.members])
+        return weight / float(weight.sum())
 
     def scores(self, features: Floats) -> Floats:
         """Shape (windows, classes): about 1 for a window's own class and 0 for the others."""
-        weight = self.weighing.weight
-        points = (self.weighing.units(features) * weight).astype(np.float32)
-        known = np.maximum(~np.isnan(points) @ weight, 1e-9)
-        distances = _distances(points, self.points) / known[:, None]
-        scores: Floats = (np.exp(-distances) @ self.votes) * (known > 0.1)[:, None] + 1 / len(self.means)
-        return scores
+        units, says = self.scaling.units(features), [member.say for member in self.members]
+        scores: Floats = np.average([member.scores(units) for member in self.members], axis=0, weights=says)
+        return scores + 1 / len(self.means)
 
-    def strangeness(self, features: Floats, label: int, score: float) -> Floats:
-        """How unlike a class these windows are: in the features that name it, and in the few that fit it worst."""
-        misfit = np.nan_to_num(np.abs(features - self.means[label]) / self.deviations[label])
-        telling = np.sqrt(np.minimum(misfit[:, self.weighing.chosen], 6) ** 2 @ self.weighing.weight)
-        worst = np.sort(misfit, axis=1)[:, -min(5, misfit.shape[1])]
-        return np.array([np.median(telling) / max(score, 0.05), np.median(worst)])
+    def misfits(self, features: Floats, labels: Ints | int, lasting: Ints) -> Floats:
+        """Shape (windows, 2): deviations from a class in its telling features, and in the worst few of `lasting`."""
+        units = self.scaling.units(features, clip=False)
+        misfit = filled(np.abs(units - self.means[labels]) / self.deviations[labels])
+        telling = np.sqrt(np.minimum(misfit[:, self.chosen], 6) ** 2 @ self.weight)
+        return np.column_stack([telling, np.sort(misfit[:, lasting])[:, -_FEW:][:, 0]])
 
-    def support(self, features: Floats, label: int) -> Floats:
-        """Shape (windows, chosen features): how much each says that a window is of this class and not healthy."""
-        weighing = self.weighing
-        healthy, own = weighing.units(self.means[[0, label]])
-        units = weighing.units(features)
-        support: Floats = np.nan_to_num(np.abs(units - healthy) - np.abs(units - own)).clip(0) * weighing.weight
-        return support
+    def support(self, features: Floats, labels: Ints | int) -> Floats:
+        """Shape (windows, chosen): how much each says that a window is of this class and not healthy."""
+        units, means = self.scaling.units(features)[:, self.chosen], self.means[:, self.chosen]
+        return filled(np.abs(units - means[0]) - np.abs(units - means[labels])).clip(0) * self.weight
 
 
-def _distances(points: Floats, others: Floats) -> Floats:
+def _distances(points: Floats, others: Floats, *, same: bool = False) -> Floats:
     """City-block distances, shape (points, others), over the coordinates that are present."""
-    distances = np.empty((len(points), len(others)))
+    distances = np.zeros((len(points), len(others)))
     batch, gappy = max(1, _CELLS // others.size), np.isnan(points).any()
     for first in range(0, len(points), batch):
-        gaps = points[first : first + batch, None] - others
+        rows, columns = slice(first, first + batch), slice(first if same else 0, None)
+        gaps = points[rows, None] - others[columns]
         np.abs(gaps, out=gaps)
-        distances[first : first + batch] = (np.fmax(gaps, 0, out=gaps) if gappy else gaps).sum(axis=2)
-    return distances
+        distances[rows, columns] = np.einsum("ijk->ij", np.fmax(gaps, 0, out=gaps) if gappy else gaps)
+    return np.maximum(distances, distances.T) if same else distances

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from keelwatch.diagnosis.series import LEVEL, LINK, RESIDUAL, VIBRATION, Recipe, catalogue, moments
+from keelwatch.diagnosis.series import LEVEL, LINK, RESIDUAL, VIBRATION, Recipe, catalogue, filled, moments
 from keelwatch.signals.roles import Role
 from keelwatch.types import Floats, Ints
 
@@ -15,6 +15,8 @@ MEAN, QUANTILE, SPREAD, RELATION, STRETCH, STEP, JITTER = range(7)
 """A series' mean; its low, middle or high values; the log of how much it moves; how it moves with another;
 and at a set time from the start: its value, its change, and the log of its roughness."""
 
+FEWEST_VALUES = 3
+"""In a window, for a series to be described."""
 _MOST_PAIRED = 32
 """Channels. Pairs grow with the square, and beyond this they drown the other features."""
 
@@ -61,6 +63,17 @@ class Features:
         return np.hstack(parts)
 
     @cached_property
+    def families(self) -> list[Ints]:
+        """Groups of features that are judged apart, so that a chance likeness in one cannot outvote the others."""
+        kinds = [(MEAN, QUANTILE), (SPREAD, RELATION), (STRETCH,), (STEP,), (JITTER,)]
+        return [np.flatnonzero(np.isin(self.meaning[0], group)) for group in (kinds if self.timed else kinds[:2])]
+
+    @cached_property
+    def lasting(self) -> Ints:
+        """The features that describe the whole window. One odd moment, such as an early start, barely moves them."""
+        return np.flatnonzero(self.meaning[0] < STRETCH)
+
+    @cached_property
     def needed(self) -> Ints:
         """Features that every healthy mission has: without one, a channel is missing or the commands are strange."""
         layout = self.recipe.layout
@@ -81,7 +94,7 @@ class Features:
     def _blocks(self, windows: Floats) -> Iterator[_Block]:
         used, full, paired, commands = self._chosen
         grain = self.recipe.grain[full]
-        scarce = (~np.isnan(windows)).sum(axis=1, keepdims=True) < min(3, self.rows)
+        scarce = (~np.isnan(windows)).sum(axis=1, keepdims=True) < FEWEST_VALUES
         windows = np.where(scarce, np.nan, windows)
         if (offset := np.flatnonzero(self.recipe.offset)).size:
             windows[..., offset] -= _quantiles(windows[..., offset], 0.5)
@@ -94,14 +107,14 @@ class Features:
         roughness, unevenness = moments(steps, axis=1)
         spreads = [deviation[:, full], np.ptp(_quantiles(traces, 0.25, 0.75), axis=1), roughness, unevenness]
         yield _Block(SPREAD, np.log(np.stack(spreads, axis=1) + grain), full)
-        centred = np.nan_to_num(windows - mean[:, None])
+        centred = filled(windows - mean[:, None])
         present = np.where(scarce[:, 0], np.nan, (~np.isnan(windows)).sum(axis=1))
         yield _Block(SPREAD, np.log(_octaves(centred[..., full]) / np.sqrt(present[:, None, full]) + grain), full)
 
         one, other = np.triu_indices(len(paired), 1)
         sizes = (deviation + self.recipe.grain) * np.sqrt(present)
         units = centred[..., paired] / sizes[:, None, paired]
-        moves = np.nan_to_num(np.diff(windows[..., paired], axis=1))
+        moves = filled(np.diff(windows[..., paired], axis=1))
         moves /= np.sqrt((moves**2).sum(axis=1, keepdims=True)) + self.recipe.grain[paired]
         together, leads = units.mT @ units, moves.mT @ units[:, 1:]
         relations = np.stack([np.arctanh(0.98 * together), leads - leads.mT], axis=1)
@@ -112,8 +125,8 @@ class Features:
         elif commands.size:
             # The error per unit of each command: lost thrust shows only while that thruster is driven.
             errors = np.flatnonzero(catalogue(self.recipe.layout).kind == RESIDUAL)[:_MOST_PAIRED]
-            effort = np.nan_to_num(windows[..., commands])
-            gains = np.nan_to_num(windows[..., errors]).mT @ effort / present[:, errors, None]
+            effort = filled(windows[..., commands])
+            gains = filled(windows[..., errors]).mT @ effort / present[:, errors, None]
             gains /= (effort**2).mean(axis=1)[:, None] + 0.25
             yield _Block(
                 RELATION, gains.reshape(len(gains), -1), errors.repeat(len(commands)), np.tile(commands, len(errors))
@@ -148,7 +161,7 @@ def _quantiles(windows: Floats, *shares: float) -> Floats:
 def _segments(windows: Floats, starts: Ints) -> Floats:
     """The mean of each stretch of rows, with shape (windows, starts, series)."""
     counts = np.add.reduceat(~np.isnan(windows), starts, axis=1, dtype=np.intp)
-    means: Floats = np.add.reduceat(np.nan_to_num(windows), starts, axis=1) / np.where(counts, counts, np.nan)
+    means: Floats = np.add.reduceat(filled(windows), starts, axis=1) / np.where(counts, counts, np.nan)
     return means
 
 

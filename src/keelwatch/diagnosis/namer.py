@@ -9,7 +9,7 @@ from keelwatch.alarms.events import Event, rounded
 from keelwatch.diagnosis.changes import changes
 from keelwatch.diagnosis.features import Features
 from keelwatch.diagnosis.series import Recipe, Series, has_data
-from keelwatch.diagnosis.view import View, describe, window_ends
+from keelwatch.diagnosis.view import View, describe, strangeness, window_ends
 from keelwatch.finding import HEALTHY, INCONCLUSIVE, UNKNOWN, Finding
 from keelwatch.signals.frames import Frames
 from keelwatch.signals.layout import Layout
@@ -57,7 +57,8 @@ class Namer:
         scores = view.classifier.scores(described).mean(axis=0)
         probabilities = dict(zip(names, softmax(view.sharpness * scores).tolist(), strict=True))
         best = int(scores.argmax())
-        if (view.classifier.strangeness(described, best, scores[best]) > view.strangest).any():
+        misfits = view.classifier.misfits(described, best, view.features.lasting)
+        if (strangeness(misfits, scores, np.array(view.gauges, dtype=bool)) > view.strangest).any():
             nearest = f"the examples of {names[best]}" if best else "the healthy missions"
             return Finding(UNKNOWN, f"It is unlike any example, and unlike even the nearest, {nearest}.", probabilities)
         if not best:

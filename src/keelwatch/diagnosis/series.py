@@ -120,8 +120,8 @@ def learn_recipe(training: Training) -> tuple[Recipe, list[Floats]]:
     means, spreads = np.array([moments(log) for log in (*levels, *faulty)]).transpose(1, 0, 2)
     wanders = np.array([column.role is Role.WANDERER for column in layout.columns])
     offset = wanders & (moments(means)[1] >= moments(spreads)[0])
-    centre = np.nan_to_num(centre)
-    commands = np.nan_to_num((np.vstack(levels) - centre) / scale)[:, layout.having(Role.COMMAND)]
+    centre = filled(centre)
+    commands = filled((np.vstack(levels) - centre) / scale)[:, layout.having(Role.COMMAND)]
     slack = 0.25 * np.ptp(commands, axis=0) + 0.01
     reach = np.array([commands.min(axis=0) - slack, commands.max(axis=0) + slack])
 
@@ -134,7 +134,7 @@ def learn_recipe(training: Training) -> tuple[Recipe, list[Floats]]:
         rows = np.flatnonzero(has_data(mission, layout))
         rows = rows[:: len(rows) // _MOST_FITTED_ROWS + 1]
         samples.append((plain[rows][:, series.explained], terms[rows]))
-    usual = np.nan_to_num(moments(np.vstack([targets for targets, _ in samples]))[0])
+    usual = filled(moments(np.vstack([targets for targets, _ in samples]))[0])
     grams = np.array([terms.T @ terms for _, terms in samples])
     sums = np.array([terms.T @ np.where(np.isnan(targets), usual, targets) for targets, terms in samples])
     gram, total = grams.sum(axis=0), sums.sum(axis=0)
@@ -143,6 +143,11 @@ def learn_recipe(training: Training) -> tuple[Recipe, list[Floats]]:
     unseen = [_ridge(gram - g, total - s) for g, s in zip(grams, sums, strict=True)] if len(grams) > 2 else None
     healthy = [_completed(layout, *pair, unseen[i] if unseen else weights, unmix) for i, pair in enumerate(inputs)]
     return Recipe(layout, centre, scale, offset, reach, weights, unmix), healthy
+
+
+def filled(values: Floats) -> Floats:
+    """With 0 for NaN. It is several times quicker than `np.nan_to_num`."""
+    return np.where(missing, 0.0, values) if (missing := np.isnan(values)).any() else values
 
 
 def moments(values: Floats, axis: int = 0) -> tuple[Floats, Floats]:
@@ -202,7 +207,7 @@ def _completed(layout: Layout, plain: Floats, terms: Floats, weights: Floats, un
     series = catalogue(layout)
     residuals = plain[:, series.explained] - terms @ weights
     responses = residuals[:, : series.linked]
-    links = np.where(np.isnan(responses), np.nan, np.nan_to_num(responses) @ unmix)
+    links = np.where(np.isnan(responses), np.nan, filled(responses) @ unmix)
     return np.hstack([plain, residuals, links] if len(weights) > 1 else [plain, links])
 
 
@@ -214,7 +219,7 @@ def _ridge(gram: Floats, sums: Floats) -> Floats:
 
 def _unmix(residuals: Floats) -> Floats:
     """Each column takes from a residual what the other residuals predict of it."""
-    residuals = np.nan_to_num(residuals)
+    residuals = filled(residuals)
     covariance = residuals.T @ residuals / len(residuals)
     precision = np.linalg.inv(covariance + np.diag(0.05 * np.diag(covariance) + 1e-9))
     unmix: Floats = precision / np.diag(precision)

@@ -2,30 +2,32 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 
 from keelwatch.diagnosis.classifier import Classifier
 from keelwatch.diagnosis.features import Features
 from keelwatch.diagnosis.namer import Namer, case_ends, softmax
-from keelwatch.diagnosis.series import Recipe, Series, has_data, learn_recipe, moments
+from keelwatch.diagnosis.series import Recipe, Series, filled, has_data, learn_recipe, moments
 from keelwatch.diagnosis.severity import Gauge
-from keelwatch.diagnosis.view import Alarm, View, describe, window_ends
+from keelwatch.diagnosis.view import Alarm, View, describe, strangeness, window_ends
 from keelwatch.methods.base import Fitted, Training
 from keelwatch.signals.fingerprint import fingerprint
 from keelwatch.signals.roles import Role
-from keelwatch.types import Floats, Ints
+from keelwatch.types import Bools, Floats, Ints
 from keelwatch.words import listing
 
 _WINDOW_ROWS = (4, 64)
 _OPENING_ROWS = (16, 2048)
 _OPENING_SHARE = 0.97
 _MOST_WINDOWS = 300
-"""That train a classifier, shared between the classes."""
+"""That train a classifier, shared between the classes. Beside an opening, which does most of the work, a quarter."""
 _FOLDS = 5
 _LOWEST_THRESHOLD = 0.7
 """A fault must lead health by this much to alarm, however quiet the held-out missions were."""
-_KNOWN_SHARE = 0.9
+_KNOWN_SHARE = 0.8
 """Of held-out recordings of known classes, this share is not called unknown."""
 _LEAST_STRANGE = (2.0, 8.0)
 
@@ -45,6 +47,14 @@ class _Piece:
     """For healthy missions: which one, and the row at which the piece begins."""
 
 
+class _Trial(NamedTuple):
+    """A piece, judged while held out."""
+
+    scores: Floats
+    label: int
+    strangeness: Floats
+
+
 def learn_faults(training: Training) -> tuple[Namer, dict[str, Fitted], list[str]]:
     """What names the faults; its views as detectors, by name, to be calibrated; and notes for the user."""
     recipe, healthy = learn_recipe(training)
@@ -60,7 +70,7 @@ def learn_faults(training: Training) -> tuple[Namer, dict[str, Fitted], list[str
     for done, (name, (features, pieces)) in enumerate(plans.items()):
         training.progress("Learning the faults", done / len(plans))
         held_out = [np.full(len(mission), np.nan) for mission in training.healthy]
-        views[name] = _learn_view(features, pieces, held_out)
+        views[name] = _learn_view(features, pieces, held_out, _MOST_WINDOWS // len(plans) ** 2)
         # With no healthy recording to hold out, nothing shows how quiet it is, so it names faults but raises no alarm.
         if any((~np.isnan(scores)).any() for scores in held_out):
             detectors[name] = Fitted(views[name], held_out, floor=_LOWEST_THRESHOLD)
@@ -113,75 +123,85 @@ def _procedure_rows(recipe: Recipe, pieces: Sequence[_Piece]) -> int:
     columns = recipe.layout.having(Role.COMMAND, Role.RESPONSE, Role.ANGLE)
     courses = np.array([piece.series[:rows, columns] for piece in pieces if len(piece.series) >= rows])
     mean, deviation = moments(courses, axis=1)
-    units = np.nan_to_num((courses - mean[:, None]) / (deviation[:, None] + 1e-9))
+    units = filled((courses - mean[:, None]) / (deviation[:, None] + 1e-9))
     # The mean correlation between two different recordings, per channel.
     products = (units.sum(axis=0) ** 2 - (units**2).sum(axis=0)).mean(axis=0)
     alike = products / max(len(courses) * (len(courses) - 1), 1)
     return rows if alike.size and np.quantile(alike, 0.8) > 0.5 else 0
 
 
-def _learn_view(features: Features, pieces: Sequence[_Piece], held_out: list[Floats]) -> View:
+def _learn_view(features: Features, pieces: Sequence[_Piece], held_out: list[Floats], most_windows: int) -> View:
     """Fit a view, and write its score of each healthy mission, made while held out, into `held_out`."""
     labels = np.array([piece.label for piece in pieces])
-    counts = np.bincount(labels)
-    described = _samples(features, pieces, counts)
-    owner = np.repeat(np.arange(len(pieces)), [len(part) for part in described])
-    table = np.vstack(described)
+    classes = labels.max() + 1
+    table, owner = _samples(features, pieces, np.bincount(labels), most_windows)
+    severities = np.array([piece.severity for piece in pieces], dtype=float)[owner]
+    known = [(labels[owner] == label) & ~np.isnan(severities) for label in range(classes)]
+    graded = np.array([len(set(severities[rows])) > 1 for rows in known])
+    # Windows that are not timed differ most in where they were cut.
+    alike = ~graded[labels[owner]] & features.timed
 
-    def fit(kept: Ints) -> Classifier:
-        rows = np.isin(owner, kept)
-        return Classifier.fit(table[rows], labels[owner[rows]], np.bincount(labels[kept], minlength=len(counts)))
+    def fit(kept: Bools) -> Classifier:
+        rows, examples = kept[owner], np.bincount(labels[kept], minlength=classes)
+        return Classifier.fit(table[rows], labels[owner[rows]], examples, features.families, alike[rows])
 
     groups = list(dict.fromkeys(piece.group for piece in sorted(pieces, key=lambda piece: piece.label)))
-    folds = np.array([groups.index(piece.group) % _FOLDS for piece in pieces])
-    trials, alarms = [], [Alarm(features, len(counts)) for _ in held_out]
-    classifiers = {}
+    folds = np.array([groups.index(piece.group) for piece in pieces]) % _FOLDS
+    trials: list[_Trial] = []
     for fold in np.unique(folds):
-        kept = np.flatnonzero(folds != fold)
-        if 0 in labels[kept]:
-            # A fault's only example stays in: without it, health would be held out against nothing.
-            lone = np.flatnonzero(~np.isin(labels, labels[kept]))
-            classifiers[fold] = fit(np.union1d(kept, lone)), lone
-    for index, piece in enumerate(pieces):
-        if folds[index] not in classifiers or index in classifiers[folds[index]][1]:
+        # A fault's only example stays in: without it, health would be held out against nothing.
+        out = (folds == fold) & np.isin(labels, labels[folds != fold])
+        if not out.any():
             continue
-        classifier = classifiers[folds[index]][0]
-        if len(described[index]):
-            scores = classifier.scores(described[index]).mean(axis=0)
-            best = int(scores.argmax())
-            trials.append((scores, piece.label, classifier.strangeness(described[index], best, scores[best])))
-        if piece.place and (ends := window_ends(features, len(piece.series))).size:
-            mission, first = piece.place
-            windows = described[index] if features.timed else describe(features, piece.series, ends)
-            score, _ = alarms[mission].push(classifier, windows)
-            held_out[mission][first + ends - 1] = score
-    final = fit(np.arange(len(pieces)))
-    gauges = [_gauge(final, pieces, label, table, owner) for label in range(len(counts))]
+        classifier = fit(~out)
+        if (rows := out[owner]).any():
+            trials += _trials(features, classifier, table[rows], owner[rows], labels, graded)
+        for piece in compress(pieces, out):
+            if piece.place and (ends := window_ends(features, len(piece.series))).size:
+                mission, first = piece.place
+                score, _ = Alarm(features, classes).push(classifier, describe(features, piece.series, ends))
+                held_out[mission][first + ends - 1] = score
+    final = fit(np.ones(len(pieces), dtype=bool))
+    gauges = [
+        _gauge(final, table[rows], severities[rows], owner[rows]) if graded[label] else None
+        for label, rows in enumerate(known)
+    ]
     return View(features, final, _sharpness(trials), _strangest(trials), gauges)
 
 
-def _samples(features: Features, pieces: Sequence[_Piece], counts: Ints) -> list[Floats]:
-    """The features of windows spread over each piece. Each class has an equal allowance, shared by its pieces."""
-    described = []
-    for piece in pieces:
+def _samples(features: Features, pieces: Sequence[_Piece], counts: Ints, most_windows: int) -> tuple[Floats, Ints]:
+    """The features of windows spread over the pieces, and each one's piece. Classes have equal allowances."""
+    windows, owners = [], []
+    for index, piece in enumerate(pieces):
         ends = case_ends(features, len(piece.series))
-        most = max(2, _MOST_WINDOWS // len(counts) // counts[piece.label])
-        part = describe(features, piece.series, ends[np.linspace(0, len(ends) - 1, min(most, len(ends)), dtype=int)])
-        described.append(part[~np.isnan(part).all(axis=1)])
-    return described
+        most = min(len(ends), max(2, most_windows // len(counts) // counts[piece.label]))
+        for end in ends[np.linspace(0, len(ends) - 1, most, dtype=int)]:
+            window = piece.series[end - features.rows : end]
+            windows += [window, np.full((features.rows - len(window), window.shape[1]), np.nan)]
+            owners.append(index)
+    table = describe(features, np.vstack(windows), features.rows * np.arange(1, len(owners) + 1))
+    usable = ~np.isnan(table).all(axis=1)
+    return table[usable], np.array(owners)[usable]
 
 
-def _gauge(classifier: Classifier, pieces: Sequence[_Piece], label: int, table: Floats, owner: Ints) -> Gauge | None:
-    severities = np.array([piece.severity if piece.label == label else None for piece in pieces], dtype=float)[owner]
-    graded = ~np.isnan(severities)
-    if len(np.unique(severities[graded])) < 2:
-        return None
-    weighing = classifier.weighing
-    effects = np.nan_to_num(np.abs(weighing.units(table[graded]) - weighing.units(classifier.means[:1])))
-    return Gauge.fit(table[graded], severities[graded], owner[graded], effects @ weighing.weight)
+def _trials(
+    features: Features, classifier: Classifier, table: Floats, owner: Ints, labels: Ints, graded: Bools
+) -> list[_Trial]:
+    pieces, piece, windows = np.unique(owner, return_inverse=True, return_counts=True)
+    scores = np.equal.outer(pieces, owner) @ classifier.scores(table) / windows[:, None]
+    misfits = classifier.misfits(table, scores.argmax(axis=1)[piece], features.lasting)
+    return [
+        _Trial(scores[i], labels[index], strangeness(misfits[piece == i], scores[i], graded))
+        for i, index in enumerate(pieces)
+    ]
 
 
-def _sharpness(trials: Sequence[tuple[Floats, int, Floats]]) -> float:
+def _gauge(classifier: Classifier, table: Floats, severities: Floats, owner: Ints) -> Gauge:
+    departures = filled(np.abs(classifier.scaling.units(table) - classifier.means[0]))
+    return Gauge.fit(table, severities, owner, departures[:, classifier.chosen] @ classifier.weight)
+
+
+def _sharpness(trials: Sequence[_Trial]) -> float:
     """The one that gives the held-out recordings' true classes the most probability, near 5 if they are few."""
     candidates = np.geomspace(1, 16, 25)
     fits = -2 * np.log(candidates / 5) ** 2
@@ -190,8 +210,8 @@ def _sharpness(trials: Sequence[tuple[Floats, int, Floats]]) -> float:
     return float(candidates[fits.argmax()])
 
 
-def _strangest(trials: Sequence[tuple[Floats, int, Floats]]) -> Floats:
+def _strangest(trials: Sequence[_Trial]) -> Floats:
     if not trials:
         return np.array(_LEAST_STRANGE)
-    telling, worst = np.array([strangeness for _, _, strangeness in trials]).T
+    telling, worst = np.array([trial.strangeness for trial in trials]).T
     return np.maximum([np.quantile(telling, _KNOWN_SHARE), 2 * np.quantile(worst, _KNOWN_SHARE)], _LEAST_STRANGE)

@@ -6,14 +6,14 @@ from functools import cached_property
 
 import numpy as np
 
-from keelwatch.diagnosis.classifier import Classifier, Weighing
-from keelwatch.diagnosis.features import Features
+from keelwatch.diagnosis.classifier import Classifier
+from keelwatch.diagnosis.features import FEWEST_VALUES, Features
 from keelwatch.diagnosis.series import Recipe, Series, catalogue, has_data
 from keelwatch.diagnosis.severity import Gauge
 from keelwatch.methods.base import Scores
 from keelwatch.signals.frames import Frames
 from keelwatch.signals.roles import JUDGED
-from keelwatch.types import Floats, Ints, State
+from keelwatch.types import Bools, Floats, Ints, State
 
 KIND = "pattern"
 """The kind of the evidence that a view gives as a detector."""
@@ -32,7 +32,7 @@ class View:
     sharpness: float
     """Turns scores into log probabilities."""
     strangest: Floats
-    """The limits of `Classifier.strangeness` for a known class."""
+    """The limits of `strangeness` for a known class."""
     gauges: list[Gauge | None]
     """By class."""
 
@@ -54,22 +54,18 @@ class View:
     @classmethod
     def from_state(cls, state: State, recipe: Recipe) -> "View":
         """The inverse of `state`."""
-
-        def weighed(part: State) -> State:
-            return part | {"weighing": Weighing(**part["weighing"])}
-
         return cls(
             Features(recipe, state["rows"], state["timed"]),
-            Classifier(**weighed(state["classifier"])),
+            Classifier.from_state(state["classifier"]),
             state["sharpness"],
             state["strangest"],
-            [gauge and Gauge(**weighed(gauge)) for gauge in state["gauges"]],
+            [gauge and Gauge.from_state(gauge) for gauge in state["gauges"]],
         )
 
     @cached_property
     def columns(self) -> Ints:
         """The column behind each of the classifier's chosen features."""
-        series = self.features.meaning[1, self.classifier.weighing.chosen]
+        series = self.features.meaning[1, self.classifier.chosen]
         return catalogue(self.features.recipe.layout).column[series]
 
 
@@ -81,12 +77,12 @@ def window_ends(features: Features, rows: int, after: int = 0) -> Ints:
 
 
 def describe(features: Features, series: Floats, ends: Ints) -> Floats:
-    """The features of the windows that end before these rows. A window that is mostly a gap has none."""
+    """The features of the windows that end before these rows; all NaN for one that falls in a gap."""
     described = np.full((len(ends), features.meaning.shape[1]), np.nan)
     for batch, windows in _windows(series, ends, features.rows):
         described[batch] = features.of(windows)
         alive = ~np.isnan(windows[..., features.recipe.layout.having(*JUDGED)]).all(axis=2)
-        described[batch][2 * alive.sum(axis=1) < min(features.rows, len(series))] = np.nan
+        described[batch][alive.sum(axis=1) < FEWEST_VALUES] = np.nan
     return described
 
 
@@ -97,6 +93,15 @@ def _windows(series: Floats, ends: Ints, rows: int) -> Iterator[tuple[slice, Flo
     for first in range(0, len(ends), size):
         batch = slice(first, first + size)
         yield batch, series[ends[batch, None] + np.arange(-rows, 0)]
+
+
+def strangeness(misfits: Floats, scores: Floats, graded: Bools) -> Floats:
+    """How unlike its best class a case is, from its windows' two misfits. Doubt between classes adds to the first."""
+    best = scores.argmax()
+    # Where a fault comes in severities, a case between it and health is a mild one, not a new one.
+    sureness = scores[best] + graded[best] * max(scores[0], 0)
+    strange: Floats = np.median(misfits, axis=0) / [min(max(sureness, 0.05), 1), 1]
+    return strange
 
 
 class Alarm:
@@ -156,9 +161,8 @@ class _Scorer:
         """Each window's score, given to its most telling column and in proportion to the others."""
         classifier = self._view.classifier
         score, labels = self._alarm.push(classifier, described)
-        support = np.zeros((len(score), len(self._layout.columns)))
-        for label in np.unique(labels):
-            windows = np.flatnonzero(labels == label)
-            np.add.at(support, (windows[:, None], self._view.columns), classifier.support(described[windows], label))
+        support = classifier.support(described, labels) @ np.equal.outer(
+            self._view.columns, range(len(self._layout.columns))
+        )
         support /= np.maximum(support.max(axis=1, keepdims=True), 1e-30)
         return support * score[:, None]
