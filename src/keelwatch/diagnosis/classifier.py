@@ -170,6 +170,8 @@ class Classifier:
 
 def _distances(points: Floats, others: Floats, *, same: bool = False) -> Floats:
     """City-block distances, shape (points, others), over the coordinates that are present."""
+    # In one memory order, so that single-precision sums round alike for any batch and after loading.
+    points, others = np.ascontiguousarray(points), np.ascontiguousarray(others)
     distances = np.zeros((len(points), len(others)))
     batch, gappy = max(1, _CELLS // others.size), np.isnan(points).any()
     for first in range(0, len(points), batch):

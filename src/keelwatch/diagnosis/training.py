@@ -11,7 +11,7 @@ from keelwatch.diagnosis.classifier import Classifier
 from keelwatch.diagnosis.features import Features
 from keelwatch.diagnosis.namer import Namer, case_ends, softmax
 from keelwatch.diagnosis.series import Recipe, Series, filled, has_data, learn_recipe, moments
-from keelwatch.diagnosis.severity import Gauge
+from keelwatch.diagnosis.severity import Gauge, Graded
 from keelwatch.diagnosis.view import Alarm, View, describe, strangeness, window_ends
 from keelwatch.methods.base import Fitted, Training
 from keelwatch.signals.fingerprint import fingerprint
@@ -161,12 +161,10 @@ def _learn_view(features: Features, pieces: Sequence[_Piece], held_out: list[Flo
                 mission, first = piece.place
                 score, _ = Alarm(features, classes).push(classifier, describe(features, piece.series, ends))
                 held_out[mission][first + ends - 1] = score
-    final = fit(np.ones(len(pieces), dtype=bool))
-    gauges = [
-        _gauge(final, table[rows], severities[rows], owner[rows]) if graded[label] else None
-        for label, rows in enumerate(known)
-    ]
-    return View(features, final, _sharpness(trials), _strangest(trials), gauges)
+    windows = Graded(table, filled(severities), owner)
+    healthy = windows.where(labels[owner] == 0)
+    gauges = [Gauge.fit(windows.where(rows), healthy) if graded[label] else None for label, rows in enumerate(known)]
+    return View(features, fit(np.ones(len(pieces), dtype=bool)), _sharpness(trials), _strangest(trials), gauges)
 
 
 def _samples(features: Features, pieces: Sequence[_Piece], counts: Ints, most_windows: int) -> tuple[Floats, Ints]:
@@ -194,11 +192,6 @@ def _trials(
         _Trial(scores[i], labels[index], strangeness(misfits[piece == i], scores[i], graded))
         for i, index in enumerate(pieces)
     ]
-
-
-def _gauge(classifier: Classifier, table: Floats, severities: Floats, owner: Ints) -> Gauge:
-    departures = filled(np.abs(classifier.scaling.units(table) - classifier.means[0]))
-    return Gauge.fit(table, severities, owner, departures[:, classifier.chosen] @ classifier.weight)
 
 
 def _sharpness(trials: Sequence[_Trial]) -> float:
