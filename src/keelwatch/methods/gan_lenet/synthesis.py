@@ -15,8 +15,6 @@ from keelwatch.methods.gan_lenet.windows import SIDE, Windows
 from keelwatch.simulate.injection import inject
 from keelwatch.types import Floats, Ints
 
-STAND_IN = "injected"
-STAND_IN_NOTE = "There was no example of a fault, so bias, drift and noise injected into healthy data stood in."
 _SHAPE_LIMIT = 3.0
 
 
@@ -31,16 +29,17 @@ class Synthesis:
     """`made`, as LeNet-5 is shown it."""
     curves: dict[str, dict[str, Floats]]
     """Each refiner's losses by step."""
+    notes: list[str]
 
-    def table(self, step: float) -> pl.DataFrame:
-        """The synthetic windows in the signals' units, a row for each `step` seconds of each."""
+    def table(self) -> pl.DataFrame:
+        """The synthetic windows in the signals' units, 32 rows each, every row marked as synthetic."""
         values = np.concatenate([self.made.in_units(name) for name in self.made.classes])
         labels = [name for name, windows in self.made.classes.items() for _ in windows]
         marks = {
             "synthetic": np.ones(len(labels) * SIDE, dtype=bool),
             "label": np.repeat(labels, SIDE),
             "window": np.arange(len(labels)).repeat(SIDE),
-            "time": np.tile(np.arange(SIDE) * step, len(labels)).round(9),
+            "time": np.tile(np.arange(SIDE) * self.made.step, len(labels)).round(9),
         }
         headers = [f"{s.name} [{s.unit}]" if s.unit else s.name for s in self.made.signals]
         headers = [f"{header} (channel)" if header in marks else header for header in headers]
@@ -50,8 +49,10 @@ class Synthesis:
 def synthesise(real: Windows, trainer: Trainer) -> Synthesis:
     """Make `samples` synthetic windows, shared equally between health and each fault, or else injected ones."""
     settings, rng = trainer.settings, trainer.rng
+    notes = []
     if not real.faults:
-        real = real.holding({HEALTHY: real.healthy, STAND_IN: stand_ins(real.healthy, rng)})
+        notes.append("There was no example of a fault, so bias, drift and noise injected into healthy data stood in.")
+        real = real.holding({HEALTHY: real.healthy, "injected": stand_ins(real.healthy, rng)})
     painter, signals = Painter(settings.scale, real.mean, real.deviation), len(real.signals)
     maker, each = RoughMaker(real.healthy, trainer), max(settings.samples // len(real.classes), 10)
     rough, made, images, curves = {}, {}, {}, {}
@@ -76,7 +77,7 @@ def synthesise(real: Windows, trainer: Trainer) -> Synthesis:
             made[name] = anchored(made[name], partners, real.healthy, rng, mildest=mildest, wander=settings.wander)
         if name not in images:
             images[name] = painter.paint(made[name])
-    return Synthesis(real, real.holding(rough), real.holding(made), images, curves)
+    return Synthesis(real, real.holding(rough), real.holding(made), images, curves, notes)
 
 
 def anchored(

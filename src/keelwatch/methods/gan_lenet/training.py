@@ -13,7 +13,7 @@ from keelwatch.methods.gan_lenet.lenet import train_lenet
 from keelwatch.methods.gan_lenet.network import log_odds
 from keelwatch.methods.gan_lenet.selection import select
 from keelwatch.methods.gan_lenet.settings import Settings
-from keelwatch.methods.gan_lenet.synthesis import STAND_IN_NOTE, Synthesis, synthesise
+from keelwatch.methods.gan_lenet.synthesis import Synthesis, synthesise
 from keelwatch.methods.gan_lenet.trainer import Trainer
 from keelwatch.methods.gan_lenet.windows import Cutter, gather, too_short
 from keelwatch.signals.frames import Frames
@@ -70,8 +70,7 @@ def train(training: Training) -> Fitted:
         guarded = weight * guard.held_out[block.mission][block.rows] if weight else np.nan
         held_out[block.mission][block.rows] = np.fmax(score / top, guarded)
 
-    notes = [f"LeNet-5 watches {listing(selection.channels)}.", *selection.notes]
-    notes += [] if training.cases else [STAND_IN_NOTE]
+    notes = [f"LeNet-5 watches {listing(selection.channels)}.", *selection.notes, *synthesis.notes]
     for name, odds in zip(real.faults, faulty, strict=True):
         if (found := np.mean(odds > usual + detector.rise)) < 0.8:
             notes.append(f"LeNet-5 finds only {found:.0%} of the windows of {name} faults that it was given.")

@@ -90,6 +90,8 @@ class Cutter:
 class Windows:
     """Windows of each class, as z-scores against healthy data."""
 
+    step: float
+    """Seconds between rows."""
     signals: Sequence[Signal]
     mean: Floats
     deviation: Floats
@@ -110,6 +112,7 @@ class Windows:
     def only(self, signals: Sequence[int] | Ints) -> "Windows":
         """The same windows, with these signals alone."""
         return Windows(
+            self.step,
             [self.signals[index] for index in signals],
             self.mean[signals],
             self.deviation[signals],
@@ -142,7 +145,7 @@ def gather(layout: Layout, healthy: Sequence[Frames], cases: Sequence[Case] = ()
     change = np.max([np.abs(windows - mean).max(axis=(0, 1)) for windows in classes.values()], axis=0)
     deviation = np.where(varies, rows.std(axis=0), np.where(change > 1e-9 * np.abs(mean), change / 6, 1.0))
     scores = {name: ((windows - mean) / deviation).astype(np.float32) for name, windows in classes.items()}
-    return Windows(signals, mean, deviation, scores)
+    return Windows(layout.step, signals, mean, deviation, scores)
 
 
 def _presence(parts: Sequence[Frames]) -> Floats:

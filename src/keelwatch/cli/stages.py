@@ -1,0 +1,43 @@
+"""What `select` and `augment` share: from the command line's logs to gan-lenet's windows and trainer."""
+
+from typing import TYPE_CHECKING, Any
+
+from keelwatch.cli.options import pairs
+from keelwatch.cli.terminal import note
+
+if TYPE_CHECKING:
+    from keelwatch.labels import Labels
+    from keelwatch.methods.gan_lenet.trainer import Trainer
+    from keelwatch.methods.gan_lenet.windows import Windows
+    from keelwatch.types import Progress
+
+
+def begin(
+    given: "Labels",
+    options: dict[str, Any],
+    seed: int,
+    progress: "Progress",
+    *,
+    ignore: list[str] | None,
+    role: list[str] | None,
+    **reading: Any,
+) -> tuple["Windows", "Trainer"]:
+    """Read the logs as `fit` would, and cut them into windows."""
+    from keelwatch.methods.gan_lenet import require_torch
+
+    require_torch()
+    from keelwatch.fitting import prepare
+    from keelwatch.logs.options import ReadOptions
+    from keelwatch.methods.base import Training
+    from keelwatch.methods.gan_lenet.settings import Settings
+    from keelwatch.methods.gan_lenet.trainer import Trainer
+    from keelwatch.methods.gan_lenet.windows import gather
+
+    roles = dict(pairs(role, "--role", at_last=True))
+    data = prepare(
+        given.healthy, given.examples, ReadOptions(**reading), ignore=ignore or (), roles=roles, progress=progress
+    )
+    for text in data.notes:
+        note(text)
+    settings = Settings.of(Training(data.layout, data.healthy, options=options))
+    return gather(data.layout, data.healthy, data.cases), Trainer(settings, seed=seed, progress=progress)
