@@ -5,13 +5,26 @@ import numpy as np
 from keelwatch.errors import UsageError
 from keelwatch.types import Floats, Ints
 
+_PAST_ROWS = 60
+
 
 def rank_channels(time: Floats, measured: Floats, expected: Floats, evidence: Floats, start: float, end: float) -> Ints:
-    """Column indices, most responsible first. The arrays have shape (rows, columns)."""
+    """Column indices, most responsible first. The arrays have shape (rows, columns).
+
+    A channel ranks by how far it moved from its own recent past, beyond what was expected of it, plus the
+    evidence against it. The first finds what changed at the span's start, and the second what was wrong already.
+    """
     if not start <= end:
         raise UsageError(f"The span must start before it ends, not run from {start} to {end}.")
     if not len(time):
         return np.arange(evidence.shape[1])
     # A row sums up the step that ends at its time, so the row at or after `end` belongs to the span.
     first, last = np.searchsorted(time, (start - 1e-9, end - 1e-9)).clip(max=len(time) - 1)
-    return np.argsort(-(evidence[first : last + 1] ** 2).mean(axis=0), kind="stable")
+    span, past = slice(first, last + 1), slice(max(first - 2 - _PAST_ROWS, 0), max(first - 2, 0))
+    guilt = np.sqrt((evidence[span].astype(float) ** 2).mean(axis=0))
+    errors = np.ma.masked_invalid(measured - expected).astype(float)
+    moved = np.zeros(len(guilt))
+    if past.stop - past.start >= 5:
+        scale = errors[past].std(axis=0) + 0.5 * errors[:: 1 + len(time) // 5000].std(axis=0)
+        moved = (np.sqrt(((errors[span] - np.ma.median(errors[past], axis=0)) ** 2).mean(axis=0)) / scale).filled(0)
+    return np.argsort(-(moved + np.minimum(guilt, 1.5)), kind="stable")

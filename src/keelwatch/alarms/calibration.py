@@ -14,6 +14,8 @@ from keelwatch.words import count, duration
 DEFAULT_RATE = 0.05
 _FEWEST_PEAKS = 5
 _SUSPECT_RATIO = 2.0
+_TAIL = 0.1
+"""Past the highest peak, a tenth of the chance is taken to need a threshold 10 ** _TAIL times higher."""
 
 
 @dataclass(frozen=True)
@@ -95,7 +97,8 @@ def calibrate(parts: Mapping[str, Fitted], missions: Sequence[str], step: float,
         cuts = [math.ceil(rows * step / stretch) for rows in judged]
         chance = min(0.5, requested * seconds / 3600 / sum(cuts))
     peaks = {name: np.concatenate([_peaks(part.held_out[i], cuts[i]) for i in held]) for name, part in free.items()}
-    thresholds = {name: max(_threshold(peaks[name], chance), part.floor, 1e-9) for name, part in free.items()}
+    peaks = {name: np.minimum(peaks[name], part.ceiling) for name, part in free.items()}
+    thresholds = {name: max(_threshold(peaks[name], chance / p.checks), p.floor, 1e-9) for name, p in free.items()}
     if len(free) > 1:
         joint = np.fmax.reduce([peaks[name] / thresholds[name] for name in free])
         widen = max(1.0, _threshold(joint, chance))
@@ -130,10 +133,8 @@ def _threshold(peaks: Floats, chance: float) -> float:
     rank = math.ceil((len(peaks) + 1) * (1 - chance) - 1e-9)
     if rank <= len(peaks):
         return float(peaks[rank - 1])
-    # Too few peaks to prove the rate: go past the highest, by the spread of the peaks and by how far short we are.
-    logs = np.log(np.maximum(peaks, 1e-9))
-    spread = np.clip(np.median(np.abs(logs - np.median(logs))), 0.03, 0.08)
-    return float(peaks[-1] * (chance * (len(peaks) + 1)) ** -spread)
+    # Too few peaks to prove the rate: go past the highest, and further the fewer there are.
+    return float(peaks[-1] * (chance * (len(peaks) + 1)) ** -_TAIL)
 
 
 def _suspects(peaks: Mapping[int, float]) -> list[int]:

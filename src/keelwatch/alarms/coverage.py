@@ -10,6 +10,8 @@ from keelwatch.words import count, duration, listing
 ENOUGH = 0.75
 """The share of a mission, and of each channel, that must be judged before it is called healthy."""
 FEWEST_ROWS = 20
+_START_UP = 15.0
+"""Seconds at a log's start in which channels may still be coming up, and which do not count against it."""
 
 
 class Coverage:
@@ -27,6 +29,8 @@ class Coverage:
         """Count the next rows."""
         active = ~readings.frames.idle
         present = ~np.isnan(readings.frames.values)
+        if not self._active:
+            active = active & np.maximum.accumulate(readings.judged | (readings.frames.time > _START_UP))
         self._active += int(np.count_nonzero(active))
         self._judged += int(np.count_nonzero(readings.judged & active))
         if present.all() and active.all():

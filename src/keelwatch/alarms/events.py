@@ -13,7 +13,7 @@ from keelwatch.signals.layout import Layout
 from keelwatch.types import Bools, Floats
 from keelwatch.words import quantity
 
-RELEASE = 0.8
+RELEASE = 0.7
 """An alarm that a score above 1 has raised stays on until the score falls below this."""
 _MOST_CHANNELS = 10
 
@@ -24,7 +24,7 @@ class Evidence:
 
     channel: str
     kind: str
-    """"level", "relation", "spread", "spectrum", "stuck", "dropout" or "flag", or a method's own."""
+    """"level", "relation", "spread", "spectrum", "effect", "stuck", "dropout" or "flag", or a method's own."""
     score: float
     onset: float
     """When it first departed, in seconds."""
@@ -40,6 +40,10 @@ class Evidence:
             return f"{self.channel} stopped reporting"
         if self.kind == "stuck":
             return f"{self.channel} was stuck at {measured}"
+        if self.kind == "effect":
+            return f"{self.channel} had too little effect: {measured} acted like {expected}"
+        if self.kind == "pattern":
+            return f"{self.channel} behaved as in the examples of a known fault"
         if self.kind == "spread":
             return f"{self.channel} fluctuated unlike in healthy missions"
         if self.kind == "spectrum":
@@ -81,7 +85,7 @@ class EventTracker:
 
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
-        self.quiet_rows = max(10, round(5 / layout.step))
+        self.quiet_rows = max(30, round(10 / layout.step))
         """An event closes after this many rows without alarm."""
         self._on = False
         self._count = 0
@@ -154,7 +158,9 @@ class _Growing:
         self._expected[worse] = readings.expected[rows[at], worse]
 
     def freeze(self, state: str) -> Event:
-        order = np.argsort(-self._total.astype(np.float32), kind="stable")
+        # A failed sensor comes first, since it explains what the other channels seem to show.
+        failed = np.max([self._kinds.get(kind, 0 * self._total) for kind in SENSOR_KINDS], axis=0) > 1
+        order = np.lexsort((-self._total.astype(np.float32), ~failed))
         notable = self._worst[order] >= 0.7 * min(1.0, self._worst.max())
         evidence = tuple(self._evidence(column) for column in order[notable][:_MOST_CHANNELS])
         channels = tuple(item.channel for item in evidence)
@@ -164,6 +170,9 @@ class _Growing:
         peaks = {kind: float(peak[column]) for kind, peak in sorted(self._kinds.items())}
         # A failed sensor explains whatever else its channel shows.
         failed = [kind for kind in SENSOR_KINDS if peaks.get(kind, 0.0) > 1]
+        # That a channel fits a known pattern says less than how it departed.
+        if any(peak > 1 for kind, peak in peaks.items() if kind != "pattern"):
+            peaks.pop("pattern", None)
         measured, expected = self._measured[column], self._expected[column]
         return Evidence(
             channel=self._layout.names[column],

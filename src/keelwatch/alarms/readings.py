@@ -36,7 +36,7 @@ class Readings:
     def kinds(self) -> dict[str, Floats]:
         """The evidence of each kind, shape (rows, columns)."""
         kinds: dict[str, Floats] = {}
-        for scores, threshold in self.parts:
+        for scores, threshold in self._detailed:
             for kind, evidence in scores.evidence.items():
                 kinds[kind] = np.maximum(kinds.get(kind, 0.0), evidence / threshold)
         return kinds
@@ -50,12 +50,16 @@ class Readings:
     @cached_property
     def expected(self) -> Floats:
         """In the channels' units, shape (rows, columns); NaN where nothing is expected."""
-        return self._first([scores.expected for scores, _ in self.parts])
+        return self._first([scores.expected for scores, _ in self._detailed])
 
     @cached_property
     def deviation(self) -> Floats:
         """The healthy standard deviation around `expected`, with the same shape."""
-        return self._first([scores.deviation for scores, _ in self.parts])
+        return self._first([scores.deviation for scores, _ in self._detailed])
+
+    @cached_property
+    def _detailed(self) -> list[tuple[Scores, float]]:
+        return [(scores.details() if scores.details else scores, threshold) for scores, threshold in self.parts]
 
     def _first(self, candidates: Sequence[Floats | None]) -> Floats:
         merged = np.full(self.frames.values.shape, np.nan)

@@ -18,7 +18,8 @@ Seed = Annotated[int, typer.Option(min=0, help="Seeds every random choice.")]
 
 Rate = Annotated[float | None, typer.Option(metavar="HZ", help="Samples a second, for a log with no clock.")]
 Time = Annotated[str | None, typer.Option(metavar="COLUMN", help="The column that holds the time.")]
-TimeUnit = Annotated[str | None, typer.Option(metavar="UNIT", help="The time's unit (s, ms, us, ns) or format.")]
+TimeUnit = Annotated[str | None, typer.Option(metavar="UNIT", help="s, ms, us, ns, min, h, days, hhmmss or a date format.")]
+Decimal = Annotated[str | None, typer.Option(metavar="MARK", help="The decimal mark (. or ,), if it is in doubt.")]
 Channels = Annotated[list[str] | None, typer.Option(metavar="GLOB", help="Read only these channels. Repeatable.")]
 
 Commands = Annotated[
@@ -58,4 +59,6 @@ def load_model(path: Path, **reading: Any) -> "Model":
     given = {name: value for name, value in reading.items() if value is not None}
     if "rate" in given or "time" in given:
         given = {"rate": None, "time": None, "time_unit": None} | given
+    if given.keys() & {"rate", "time", "time_unit"}:
+        given["clocks"] = None
     return replace(model, options=replace(model.options, **given))

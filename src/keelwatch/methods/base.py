@@ -1,6 +1,7 @@
 """What a method must provide. Reading, alignment, thresholds, events and storage are shared."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, runtime_checkable
 
@@ -79,6 +80,8 @@ class Scores:
     """Shape (rows, columns), in the channels' units; NaN where nothing is expected."""
     deviation: Floats | None = None
     """Shape (columns,) or (rows, columns): the healthy standard deviation around `expected`."""
+    details: "Callable[[], Scores] | None" = None
+    """Where the per-channel arrays are costly: makes them on demand, and `evidence` may be left empty."""
 
 
 class Scorer(Protocol):
@@ -117,6 +120,10 @@ class Fitted:
     """A threshold fixed by the method, such as a paper's, in place of the calibrated one."""
     floor: float = 0.0
     """The lowest threshold that makes sense, however quiet the held-out scores are."""
+    ceiling: float = math.inf
+    """Held-out scores above this raise the threshold no further: the detector has made its own room for them."""
+    checks: int = 1
+    """How many separately scaled tests share the score, and so the budget."""
     notes: Sequence[str] = ()
     """What the user should know about this fit."""
 

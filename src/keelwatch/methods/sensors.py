@@ -18,41 +18,49 @@ _MARGIN = 3.0
 _FEWEST_ROWS = 12
 _SHORTEST_DROPOUT = 2.0
 """Seconds."""
-_HIGHEST = 4.0
+_RUN_SCORE = 1.5
 """A run's score stops growing here: a sensor that is stuck for longer is no more stuck."""
+_FLAG_SCORE = 4.0
+_RESTING = 0.05
+"""A channel rests at zero, or at an end of its range, if it spent this share of the healthy rows there."""
 
 
 @dataclass(frozen=True, eq=False)
 class SensorChecks:
-    """Per column: the rows for which it may be stuck or silent, and a flag's healthy range."""
+    """Per column: the rows for which it may be stuck or silent, its healthy range, and where it may rest."""
 
     layout: Layout
     stuck_rows: Floats
     silent_rows: Floats
     low: Floats
     high: Floats
+    rest: Floats
+    """A value that the channel may hold for any time, such as a stopped motor's 0 RPM; or NaN."""
 
     @classmethod
     def fit(cls, training: Training) -> "SensorChecks":
         """Take the limits from the longest healthy runs."""
-        layout = training.layout
-        width = len(layout.columns)
-        longest = np.zeros((2, width))
-        low, high = np.full(width, np.inf), np.full(width, -np.inf)
-        for mission in training.healthy:
-            runs = _Runs(layout)
-            for frames in mission.pieces(1024):
+        layout, missions = training.layout, training.healthy
+        low = np.fmin.reduce([np.fmin.reduce(mission.values) for mission in missions])
+        high = np.fmax.reduce([np.fmax.reduce(mission.values) for mission in missions])
+        # Water is never normal, even if a log that was given as healthy shows some.
+        for index, column in enumerate(layout.columns):
+            if column.role is Role.FLAG and "leak" in column.name.casefold():
+                low[index] = high[index] = _usual([mission.values[:, index] for mission in missions])
+        sample = np.vstack([mission.values[:: 1 + len(mission) // 2000] for mission in missions])
+        rest = np.full(len(low), np.nan)
+        for value in high, low, np.zeros(len(low)):
+            rest = np.where((low < high) & ((sample == value).mean(axis=0) > _RESTING), value, rest)
+        longest = np.zeros((2, len(low)))
+        for mission in missions:
+            runs = _Runs(layout, rest)
+            for frames in mission.pieces(2048):
                 longest = np.maximum(longest, [run.max(axis=0) for run in runs.push(frames)])
-                low, high = (
-                    np.fmin(low, np.fmin.reduce(frames.values)),
-                    np.fmax(high, np.fmax.reduce(frames.values)),
-                )
         floor = np.array([max(_FEWEST_ROWS, 3 * column.hold / layout.step) for column in layout.columns])
         stuck = np.maximum(_MARGIN * longest[0], floor)
         silent = np.maximum(_MARGIN * longest[1], np.maximum(floor, _SHORTEST_DROPOUT / layout.step))
-        stuck[[column.role not in JUDGED for column in layout.columns]] = np.inf
         silent[layout.having(Role.ARMED)] = np.inf
-        return cls(layout, stuck, silent, low, high)
+        return cls(layout, stuck, silent, low, high, rest)
 
     def scorer(self) -> "_SensorScorer":
         """A fresh scorer for a new mission."""
@@ -60,20 +68,22 @@ class SensorChecks:
 
     def state(self) -> State:
         """For the model file."""
-        return {
-            "stuck_rows": self.stuck_rows,
-            "silent_rows": self.silent_rows,
-            "low": self.low,
-            "high": self.high,
-        }
+        return {name: value for name, value in vars(self).items() if name != "layout"}
+
+
+def _usual(runs: list[Floats]) -> float:
+    """The value with which most missions begin; the lower one in a tie."""
+    firsts = [known[0] for run in runs if len(known := run[~np.isnan(run)])]
+    return float(np.quantile(firsts, 0.5, method="lower")) if firsts else np.nan
 
 
 class _Runs:
     """Counts, per column, the rows for which it has not changed and for which it has been missing."""
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: Layout, rest: Floats) -> None:
         width = len(layout.columns)
-        self._judged = layout.having(*JUDGED)
+        self._judged = np.array([column.role in JUDGED for column in layout.columns])
+        self._rest = rest
         self._previous = Holder(np.full(width, np.nan))
         self._still, self._silent = RunCounter(width), RunCounter(width)
 
@@ -82,37 +92,40 @@ class _Runs:
         held = self._previous(frames.values)
         # Means of equal samples differ in their last bits.
         same: Bools = np.abs(held - np.vstack([before, held[:-1]])) <= 1e-13 * np.abs(held)
+        same &= self._judged & (held != self._rest)
         for column, wave in frames.waves.items():
-            same[:, column] &= ~(np.ptp(wave, axis=1) > 0)
+            if same[:, column].any():
+                same[:, column] &= ~(np.ptp(wave, axis=1) > 0)
         missing = np.isnan(frames.values)
         # A gap in the whole log is lost coverage, not one sensor's fault; so is a channel that never began.
-        alive = ~np.all(missing[:, self._judged], axis=1)[:, None]
-        return self._still(~missing, ~same), self._silent(alive, ~missing | np.isnan(held) | ~alive)
+        silent = missing
+        if missing.any():
+            silent = missing & ~np.isnan(held) & np.any(~missing & self._judged, axis=1)[:, None]
+        return self._still(~missing, ~same), self._silent(silent, ~silent)
 
 
 class _SensorScorer:
     def __init__(self, checks: SensorChecks) -> None:
         self._checks = checks
-        self._runs = _Runs(checks.layout)
-        self._flags = checks.layout.having(Role.FLAG)
+        self._runs = _Runs(checks.layout, checks.rest)
+        self._flags = flags = checks.layout.having(Role.FLAG)
+        self._low, self._high = checks.low[flags], checks.high[flags]
+        # A constant that was saved with fewer digits is the same constant.
+        self._lowest, self._highest = self._low - 1e-6 * np.abs(self._low), self._high + 1e-6 * np.abs(self._high)
 
     def push(self, frames: Frames) -> Scores:
         checks, flags = self._checks, self._flags
         still, silent = self._runs.push(frames)
         evidence = {}
-        for kind, run, limit in (
-            ("stuck", still, checks.stuck_rows),
-            ("dropout", silent, checks.silent_rows),
-        ):
+        for kind, run, limit in (("stuck", still, checks.stuck_rows), ("dropout", silent, checks.silent_rows)):
             # Short runs are ordinary, and say nothing about the sensor.
-            if (run.max(axis=0) > 0.5 * limit).any():
-                evidence[kind] = np.where(run > 0.5 * limit, np.minimum(run / limit, _HIGHEST), 0.0)
-        low, high, values = checks.low[flags], checks.high[flags], frames.values[:, flags]
-        expected = None
-        if (new := (values < low - 1e-6 * np.abs(low)) | (values > high + 1e-6 * np.abs(high))).any():
+            if (long := run > 0.5 * limit).any():
+                evidence[kind] = np.where(long, np.minimum(run / limit, _RUN_SCORE), 0.0)
+        values, expected = frames.values[:, flags], None
+        if (new := (values < self._lowest) | (values > self._highest)).any():
             evidence["flag"], expected = np.zeros(still.shape), np.full(still.shape, np.nan)
-            evidence["flag"][:, flags] = _HIGHEST * new
-            expected[:, flags] = np.where(new, values.clip(low, high), np.nan)
+            evidence["flag"][:, flags] = _FLAG_SCORE * new
+            expected[:, flags] = np.where(new, values.clip(self._low, self._high), np.nan)
         score = np.zeros(len(frames))
         for part in evidence.values():
             score = np.maximum(score, part.max(axis=1))

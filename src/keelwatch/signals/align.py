@@ -12,6 +12,7 @@ from keelwatch.logs.recording import Recording
 from keelwatch.signals.frames import Frames
 from keelwatch.signals.layout import Layout
 from keelwatch.signals.roles import Role
+from keelwatch.signals.survey import LARGEST
 from keelwatch.types import Floats, Ints
 from keelwatch.words import duration
 
@@ -19,8 +20,6 @@ _SLACK = 1e-4
 """In steps: a stamp this close after a row's time is rounding error, and belongs to that row."""
 _CELLS = 50_000
 """Values per block of rows: enough to pay for NumPy's calls, few enough to stay in the cache."""
-_LARGEST = 1e30
-"""Anything larger is clipped, so that squares stay finite."""
 
 
 @dataclass
@@ -42,6 +41,7 @@ class Aligner:
         self._is_angle = np.array([column.role is Role.ANGLE for column in columns])
         self._is_state = np.array([column.role in (Role.FLAG, Role.ARMED) for column in columns])
         self._armed = layout.having(Role.ARMED)
+        self._must_arm = np.array([not columns[i].optional for i in self._armed], dtype=bool)[:, None]
         self._block = max(16, _CELLS // (len(columns) + int(self._wave.sum()) // 8))
         self._waiting: dict[tuple[int, ...], _Samples] = {}
         self._next_row: int | None = None
@@ -114,8 +114,8 @@ class Aligner:
             if bounds[0] == bounds[-1]:
                 continue
             stamps, values = samples.time[bounds[0] : bounds[-1]], _window(samples, bounds[0], bounds[-1])
-            if not -_LARGEST < values.min() <= values.max() < _LARGEST:
-                values = np.where(np.isinf(values), np.nan, values).clip(-_LARGEST, _LARGEST)
+            if not -LARGEST < values.min() <= values.max() < LARGEST:
+                values[np.abs(values) >= LARGEST] = np.nan
             bounds -= bounds[0]
             index = list(columns)
             summary = _summarise(stamps, values, bounds)
@@ -144,7 +144,8 @@ class Aligner:
         self._held, self._held_at = last[:, -1].copy(), seen_at[:, -1].copy()
         for column, wave in waves.items():
             values[column, np.isnan(wave[:, 0])] = np.nan
-        idle = (values[self._armed] == 0).any(axis=0)
+        armed = values[self._armed]
+        idle = ((armed == 0) | (np.isnan(armed) & self._must_arm)).any(axis=0)
         if idle.any():
             values[np.ix_(~self._is_state, idle)] = np.nan
             for wave in waves.values():

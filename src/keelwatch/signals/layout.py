@@ -108,7 +108,8 @@ def plan_layout(surveys: Sequence[Survey], roles: Mapping[str, tuple[Role, str]]
 def _column(entry: Survey, role: Role, step: float, missions: int) -> Column:
     pause = float(np.median(entry.pauses)) if entry.pauses else math.inf
     # States are often logged only when they change.
-    on_change = role not in JUDGED and (pause > 5 * entry.period or min(map(len, entry.runs)) < 10)
+    rare = pause > 5 * entry.period or entry.period > 20 * step or min(map(len, entry.runs)) < 10
+    on_change = role is Role.ARMED or (role not in JUDGED and rare)
     samples = round(step / entry.period)
     steps = np.abs(np.concatenate([np.diff(run[:2000]) for run in entry.runs]))
     return Column(

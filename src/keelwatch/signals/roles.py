@@ -46,7 +46,8 @@ def _words(text: str) -> frozenset[str]:
 
 _LABEL = _words("label labels anomaly changepoint class")
 _CLOCK = _words("time timestamp stamp index idx seq sequence counter uptime unnamed")
-_SETTING = _words("bias offset zero trim param setting mode id")
+_SETTING = _words("bias offset zero param setting mode id")
+_WARNING = _words("alarm alert leak fault error err warning flag")
 _COMMAND = _words("cmd command commanded setpoint sp demand desired throttle thr pwm rcou servo")
 _MEASURED = _words("current curr rpm temp temperature voltage volt measured feedback actual vibration")
 _PLACE = _words("lat latitude lon lng longitude alt altitude northing easting wind")
@@ -122,7 +123,7 @@ def _infer(entry: Survey, *, guess_commands: bool) -> tuple[Role, str]:
         return Role.IGNORED, "named like a label"
     if words & _CLOCK or all(_counts_up(run) for run in runs):
         return Role.CLOCK, "named like a clock or counter" if words & _CLOCK else "only counts up"
-    if (lows == highs).all() and words & _SETTING:
+    if (lows == highs).all() and words & _SETTING and not words & _WARNING:
         return Role.SETTING, "fixed, and named like a setting"
     if guess_commands and words & _COMMAND and not words & _MEASURED:
         return Role.COMMAND, "named like a command"

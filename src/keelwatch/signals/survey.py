@@ -8,6 +8,9 @@ import numpy as np
 from keelwatch.logs.recording import Channel, Recording, name_key
 from keelwatch.types import Floats
 
+LARGEST = 1e25
+"""No sensor reads this much. Larger values are unset memory or a marker, and count as missing."""
+
 
 @dataclass
 class Survey:
@@ -61,8 +64,10 @@ def channel_keys(names: Sequence[str]) -> dict[str, str]:
 
 
 def _finite(channel: Channel) -> Channel:
-    finite = np.isfinite(channel.values)
-    return channel if finite.all() else Channel(channel.time[finite], channel.values[finite])
+    if len(channel.values) and -LARGEST < channel.values.min() <= channel.values.max() < LARGEST:
+        return channel
+    finite = np.abs(channel.values) < LARGEST
+    return Channel(channel.time[finite], channel.values[finite])
 
 
 def _timing(time: Floats) -> tuple[float, float] | None:

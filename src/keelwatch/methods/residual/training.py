@@ -1,62 +1,203 @@
-"""Fitting the default method, and scoring every healthy row with a fit that has not seen it."""
+"""Fitting the default method. Every limit comes from rows that were scored by a fit that had not seen them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
 from keelwatch.methods.base import Block, Fitted, Training
-from keelwatch.methods.residual.detector import Relations, ResidualDetector, Statistics
-from keelwatch.methods.residual.targets import CommandRange, Drive, Targets
+from keelwatch.methods.residual.detector import Limits, ResidualDetector
+from keelwatch.methods.residual.drive import Commands, Drive, Terms
+from keelwatch.methods.residual.limits import STRETCH, Peaks, common_limit, set_limits
+from keelwatch.methods.residual.regression import Regression, Sums, fit_band, solve
+from keelwatch.methods.residual.statistics import SPANS, Effects, Links, Statistics, invert, lost_effect, unmixing
+from keelwatch.methods.residual.targets import Targets
+from keelwatch.signals.filters import Smoother
+from keelwatch.signals.frames import Frames
 from keelwatch.signals.roles import Role
-from keelwatch.types import Floats
+from keelwatch.types import Bools, Floats
 
 _FOLDS = 8
+_PIECE = 16 * STRETCH
+_SLOW_ROWS = 8
+_SHRINKAGE, _SLOW_SHRINKAGE = 0.15, 0.02
+_SPAN_SUPPORT = 20
+"""The longest span is used only if the healthy rows hold this many of it."""
+_WANDER_SLACK = 2.0
+"""Wanderers follow weather and warm-up, which training never shows in full, so their limits are wider."""
+_LEVEL_SLACK = 6.0
+"""The same for their levels, when there are too few missions to show how levels vary."""
+_LEAST_EFFECT = 0.2
+_FLOOR = 0.8
+"""A statistic's healthy deviation is at least this share of what white noise would give it."""
+
+
+@dataclass
+class _Held:
+    """One block, and what the fit without its fold makes of it."""
+
+    block: Block
+    fold: int
+    residuals: Floats
+    """The targets at first; then their errors; then those in healthy deviations."""
+    load: Floats
+    deviation: Floats
 
 
 def fit(training: Training) -> Fitted:
     """Learn from the healthy missions."""
     training.only_options("residual")
-    layout = training.layout
-    commands = CommandRange.of(np.vstack([m.values[:, layout.having(Role.COMMAND)] for m in training.healthy]))
-    data = [(Targets(layout).push(m), *Drive(layout, commands).push(m)) for m in training.healthy]
-    resolution = Targets(layout).resolution
-    folds = training.folds(_FOLDS)
-
-    def relate(blocks: list[Block]) -> Relations:
-        targets, terms, known = (np.concatenate([data[b.mission][i][b.rows] for b in blocks]) for i in range(3))
-        return _relations(targets[known], terms[known], resolution)
-
-    relations = [relate([b for other in folds if other is not fold for b in other]) for fold in folds]
-    squares = []
-    for fold, fitted in zip(folds, relations, strict=True):
-        parts = [np.array(Statistics(fitted).push(*(a[b.rows] for a in data[b.mission]))[1]) for b in fold]
-        squares.append(np.mean([(part**2).mean(axis=1) for part in parts], axis=0))
-
-    def scales(of: list[Floats]) -> Floats:
-        return np.maximum(np.sqrt(np.mean(of, axis=0)), 0.1)
-
-    held_out = [np.full(len(mission), np.nan) for mission in training.healthy]
-    for index, (fold, fitted) in enumerate(zip(folds, relations, strict=True)):
-        detector = ResidualDetector(layout, commands, fitted, scales(squares[:index] + squares[index + 1 :]))
-        for block in fold:
-            frames = training.healthy[block.mission][block.rows]
-            if len(frames):
-                held_out[block.mission][block.rows] = detector.scorer().push(frames).score
-    final = ResidualDetector(layout, commands, relate([b for fold in folds for b in fold]), scales(squares))
-    return Fitted(final, held_out, floor=3.0)
+    return _Fit(training).run()
 
 
-def _relations(targets: Floats, terms: Floats, resolution: Floats) -> Relations:
-    present = ~np.isnan(targets)
-    counts = np.maximum(present.sum(axis=0), 1)
-    mean = np.nansum(targets, axis=0) / counts
-    centred, middle = np.where(present, targets - mean, 0.0), terms.mean(axis=0)
-    terms = terms - middle
-    weights = np.linalg.solve(terms.T @ terms + 1e-4 * len(terms) * np.eye(terms.shape[1]), terms.T @ centred)
-    residual = np.where(present, centred - terms @ weights, 0.0)
-    deviation = np.maximum(np.sqrt((residual**2).sum(axis=0) / counts), resolution / 2 + 1e-30)
-    residual /= deviation
-    correlation = residual.T @ residual / len(residual)
-    np.fill_diagonal(correlation, 1.02)
-    precision = np.linalg.inv(correlation)
-    links = residual @ (precision / np.sqrt(np.diag(precision)))
-    roughness = np.maximum(np.abs(np.diff(links, axis=0)).mean(axis=0), 0.02)
-    return Relations(weights, mean - middle @ weights, deviation, precision, roughness)
+class _Fit:
+    def __init__(self, training: Training) -> None:
+        self._training, layout = training, training.layout
+        self._targets = Targets(layout)
+        columns = layout.having(Role.COMMAND)
+        self._commands = Commands.of(np.vstack([m.values[:, columns] for m in training.healthy]), training.seed)
+        self._driven = bool(columns.size)
+        folds = training.folds(_FOLDS)
+        self._folds = range(len(folds))
+        targets = [Targets(layout).push(mission) for mission in training.healthy]
+        self._held = [
+            _Held(block, fold, rows, np.zeros((len(rows), 1)), np.ones((len(rows), 1)))
+            for fold, blocks in enumerate(folds)
+            for block in blocks
+            if len(rows := targets[block.mission][block.rows])
+        ]
+        self._several = len(training.healthy) >= 3
+
+    def run(self) -> Fitted:
+        progress = self._training.progress
+        regression, regressions = self._regress()
+        progress("Learning", 0.3)
+        band = self._standardise(regressions)
+        links, fold_links = self._link()
+        progress("Learning", 0.6)
+        limits, scores = self._limit_statistics(fold_links)
+        effect, usual_energy, checks = 1.0, np.empty(0), 2
+        if len(self._commands.actuators):
+            effect, usual_energy, lost = self._limit_effects(regressions, fold_links, band)
+            scores, checks = list(map(np.maximum, scores, lost)), 3
+        held_out = [np.full(len(mission), np.nan) for mission in self._training.healthy]
+        for held, score in zip(self._held, scores, strict=True):
+            judged = self._targets.enough(held.residuals)
+            held_out[held.block.mission][held.block.rows] = np.where(judged, score, np.nan)
+        progress("Learning", 1.0)
+        layout = self._training.layout
+        detector = ResidualDetector(
+            layout, self._commands, regression, band, links, Limits(limits, effect, usual_energy)
+        )
+        return Fitted(detector, held_out, ceiling=1.0, checks=checks, floor=0.5)
+
+    def _terms(self, held: _Held, *, weakened: bool = False) -> Iterator[tuple[slice, Terms]]:
+        """The block's terms, a piece at a time. They are made anew each time, as they can outweigh the log."""
+        mission, start = self._training.healthy[held.block.mission], held.block.rows.start
+        drive = Drive(self._training.layout, self._commands, weakened=weakened)
+        if start and self._driven:
+            drive.push(mission[max(0, start - _PIECE) : start])
+        frames: Frames = mission[held.block.rows]
+        size = _PIECE if self._driven else 16 * _PIECE
+        for first in range(0, len(frames), size):
+            yield slice(first, first + size), drive.push(frames[first : first + size])
+
+    def _regress(self) -> tuple[Regression, list[Regression]]:
+        """The regression on all rows, and the one without each fold."""
+        sums: dict[int, Sums] = {}
+        for held in self._held:
+            for rows, terms in self._terms(held):
+                if held.fold not in sums:
+                    sums[held.fold] = Sums(terms.values.shape[1], held.residuals.shape[1])
+                sums[held.fold].add(terms, held.residuals[rows])
+        others = [[part for fold, part in sums.items() if fold != left] for left in self._folds]
+        return solve(list(sums.values())), [solve(parts) for parts in others]
+
+    def _standardise(self, regressions: list[Regression]) -> Floats:
+        """Turn the targets into held-out residuals in healthy deviations, and return the band."""
+        for held in self._held:
+            regression = regressions[held.fold]
+            for rows, terms in self._terms(held):
+                errors = held.residuals[rows]
+                errors -= terms.values @ regression.weights
+                if self._driven:
+                    held.load[rows], held.deviation[rows] = terms.load, regression.doubt(terms)
+                    errors /= held.deviation[rows]
+                    errors[~terms.known] = np.nan
+        every = 1 + sum(held.residuals.size for held in self._held) // 2_000_000
+        residuals = np.vstack([held.residuals[::every] for held in self._held])
+        band = fit_band(residuals, np.vstack([held.load[::every] for held in self._held]), self._targets.resolution)
+        for held in self._held:
+            held.residuals /= band[0] + band[1] * held.load if self._driven else band[0]
+        return band
+
+    def _link(self) -> tuple[Links, list[Links]]:
+        """How residuals move together over all rows, and without each fold."""
+        width = len(self._targets.owner)
+        moments, rows = np.zeros((len(self._folds), 3, width, width)), np.zeros((len(self._folds), width))
+        for held in self._held:
+            present = ~np.isnan(held.residuals)
+            filled = held.residuals if present.all() else np.where(present, held.residuals, 0.0)
+            steps = np.diff(filled, axis=0)
+            moments[held.fold, :2] += filled.T @ filled, steps.T @ steps
+            if self._driven:
+                slow = Smoother(_SLOW_ROWS)(filled)
+                moments[held.fold, 2] += slow.T @ slow
+            rows[held.fold] += present.sum(axis=0)
+        # One or two missions show too little of a wanderer's range to say how other channels follow its level.
+        linked: Bools = np.ones(width, dtype=bool)
+        linked[self._targets.levels] = self._several
+
+        def links(moments: Floats, rows: Floats) -> Links:
+            covariance, steps, slow = moments / np.sqrt(np.outer(rows, rows).clip(1))
+            precision = invert(covariance, linked, _SHRINKAGE)
+            matrix = unmixing(precision)
+            roughness = 0.5 * np.sqrt(((steps @ matrix) * matrix).sum(axis=0).clip(0))
+            return Links(precision, np.maximum(roughness, 0.02), invert(slow, linked, _SLOW_SHRINKAGE))
+
+        total, count = moments.sum(axis=0), rows.sum(axis=0)
+        return links(total, count), [links(total - moments[fold], count - rows[fold]) for fold in self._folds]
+
+    def _limit_statistics(self, links: list[Links]) -> tuple[Floats, list[Floats]]:
+        """The statistics' limits, and each block's held-out score per row."""
+        rows = sum(len(held.load) for held in self._held)
+        spans = SPANS if rows >= _SPAN_SUPPORT * SPANS[-1] else SPANS[:-1]
+        blocks = [_peaks(held.residuals, Statistics(links[held.fold], spans)) for held in self._held]
+        each = np.array([*spans, *spans, SPANS[1]])
+        slack = np.ones(len(self._targets.owner))
+        slack[self._targets.wanderers] = _WANDER_SLACK
+        slack[self._targets.levels] = 1 if self._several else _LEVEL_SLACK
+        limits, scores = set_limits(
+            blocks, _FLOOR / np.sqrt(2 * each[:, None] - 1), each > SPANS[1], slack, 1 + 1 / len(self._training.healthy)
+        )
+        return limits, [np.repeat(s, STRETCH)[: len(held.load)] for s, held in zip(scores, self._held, strict=True)]
+
+    def _limit_effects(
+        self, regressions: list[Regression], links: list[Links], band: Floats
+    ) -> tuple[float, Floats, list[Floats]]:
+        """The limit on a lost effect, the signatures' usual energy, and each block's held-out score per row."""
+        traces = []
+        for held in self._held:
+            effects = Effects(links[held.fold], regressions[held.fold].weights)
+            pieces = [
+                effects.push(held.residuals[rows], (band[0] + band[1] * terms.load) * held.deviation[rows], terms)
+                for rows, terms in self._terms(held, weakened=True)
+            ]
+            traces.append(np.concatenate(pieces, axis=1))
+        usual = np.vstack([energy for _, energy in traces]).mean(axis=0)
+        lost = [lost_effect(match, energy, usual).max(axis=1) for match, energy in traces]
+        limit = max(common_limit(np.array([trace.max() for trace in lost])), _LEAST_EFFECT)
+        return limit, usual, [trace / limit for trace in lost]
+
+
+def _peaks(residuals: Floats, statistics: Statistics) -> Peaks:
+    stretches, squares = [], 0.0
+    for first in range(0, len(residuals), _PIECE):
+        sizes = statistics.push(residuals[first : first + _PIECE])
+        squares += np.einsum("ijk,ijk->ik", sizes, sizes)
+        if short := -sizes.shape[1] % STRETCH:
+            sizes = np.pad(sizes, ((0, 0), (0, short), (0, 0)))
+        stretches.append(sizes.reshape(len(sizes), -1, STRETCH, sizes.shape[2]).max(axis=2).astype(np.float32))
+    return Peaks(
+        np.concatenate(stretches, axis=1).swapaxes(0, 1), np.asarray(squares), (~np.isnan(residuals)).sum(axis=0)
+    )
