@@ -26,5 +26,5 @@ def rank_channels(time: Floats, measured: Floats, expected: Floats, evidence: Fl
     moved = np.zeros(len(guilt))
     if past.stop - past.start >= 5:
         scale = errors[past].std(axis=0) + 0.5 * errors[:: 1 + len(time) // 5000].std(axis=0)
-        moved = (np.sqrt(((errors[span] - np.ma.median(errors[past], axis=0)) ** 2).mean(axis=0)) / scale).filled(0)
+        moved = (np.sqrt(((errors[span] - errors[past].mean(axis=0)) ** 2).mean(axis=0)) / scale).filled(0)
     return np.argsort(-(moved + np.minimum(guilt, 1.5)), kind="stable")

@@ -64,9 +64,16 @@ class Aligner:
             yield from self._rows_before(math.ceil(self._latest / self._layout.step - _SLACK))
 
     def close(self) -> Iterator[Frames]:
-        """Yield the last row, if the samples reach its time."""
+        """Yield the last row, if the samples reach its time or a flag changed in it."""
         if self._waiting:
             yield from self._rows_before(math.floor(self._latest / self._layout.step + _SLACK) + 1)
+        # A leak may be the last thing that a vehicle logs.
+        if any(
+            self._is_state[column] and (np.abs(values - self._held[column]) > 0).any()
+            for columns, samples in self._waiting.items()
+            for column, values in zip(columns, samples.values, strict=True)
+        ):
+            yield from self._rows_before(math.ceil(self._latest / self._layout.step))
 
     def _admit(self, columns: tuple[int, ...], samples: _Samples, name: str) -> None:
         step = self._layout.step
