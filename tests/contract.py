@@ -137,4 +137,4 @@ class MethodContract:
             stream.push(replace(setup.faulty, origin=lap * length))
             sizes.append(tracemalloc.get_traced_memory()[0])
         tracemalloc.stop()
-        assert sizes[-1] < 1.15 * max(sizes[: laps + 1]) + 100_000
+        assert sizes[-1] < 1.1 * max(sizes[: 2 * laps]) + 100_000

@@ -14,9 +14,12 @@ from keelwatch.errors import KeelwatchError
 
 if TYPE_CHECKING:
     from keelwatch.alarms.events import Event, Evidence
-    from keelwatch.examples import Example
+    from keelwatch.evaluation import evaluate
+    from keelwatch.examples import Example, Span
     from keelwatch.finding import Finding
     from keelwatch.fitting import fit
+    from keelwatch.inspection import inspect
+    from keelwatch.labels import read_labels
     from keelwatch.logs import read
     from keelwatch.logs.recording import Channel, Recording
     from keelwatch.model import Model, load
@@ -35,10 +38,14 @@ _HOMES = {
     "Model": "model",
     "Recording": "logs.recording",
     "Result": "result",
+    "Span": "examples",
     "Stream": "stream",
+    "evaluate": "evaluation",
     "fit": "fitting",
+    "inspect": "inspection",
     "load": "model",
     "read": "logs",
+    "read_labels": "labels",
 }
 
 __all__ = [
@@ -51,10 +58,14 @@ __all__ = [
     "Model",
     "Recording",
     "Result",
+    "Span",
     "Stream",
+    "evaluate",
     "fit",
+    "inspect",
     "load",
     "read",
+    "read_labels",
 ]
 
 

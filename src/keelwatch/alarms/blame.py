@@ -22,9 +22,12 @@ def rank_channels(time: Floats, measured: Floats, expected: Floats, evidence: Fl
     first, last = np.searchsorted(time, (start - 1e-9, end - 1e-9)).clip(max=len(time) - 1)
     span, past = slice(first, last + 1), slice(max(first - 2 - _PAST_ROWS, 0), max(first - 2, 0))
     guilt = np.sqrt((evidence[span].astype(float) ** 2).mean(axis=0))
-    errors = np.ma.masked_invalid(measured - expected).astype(float)
-    moved = np.zeros(len(guilt))
     if past.stop - past.start >= 5:
-        scale = errors[past].std(axis=0) + 0.5 * errors[:: 1 + len(time) // 5000].std(axis=0)
-        moved = (np.sqrt(((errors[span] - errors[past].mean(axis=0)) ** 2).mean(axis=0)) / scale).filled(0)
-    return np.argsort(-(moved + np.minimum(guilt, 1.5)), kind="stable")
+        during, before, throughout = (
+            np.nan_to_num(measured[rows].astype(float) - expected[rows])
+            for rows in (span, past, slice(None, None, 1 + len(time) // 5000))
+        )
+        scale = before.std(axis=0) + 0.5 * throughout.std(axis=0)
+        moved = np.sqrt(((during - np.median(before, axis=0)) ** 2).mean(axis=0))
+        guilt += moved / np.where(scale > 0, scale, np.inf)
+    return np.argsort(-guilt, kind="stable")

@@ -30,7 +30,8 @@ class Coverage:
         active = ~readings.frames.idle
         present = ~np.isnan(readings.frames.values)
         if not self._active:
-            active = active & np.maximum.accumulate(readings.judged | (readings.frames.time > _START_UP))
+            begun = readings.judged | (present.mean(axis=1) > 0.5) | (readings.frames.time > _START_UP)
+            active = active & np.maximum.accumulate(begun)
         self._active += int(np.count_nonzero(active))
         self._judged += int(np.count_nonzero(readings.judged & active))
         if present.all() and active.all():

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -29,7 +29,7 @@ class Readings:
     @cached_property
     def score(self) -> Floats:
         """The highest score. NaN where the method cannot judge and nothing else alarms."""
-        score = np.fmax.reduce([scores.score / threshold for scores, threshold in self.parts])
+        score = reduce(np.fmax, [scores.score / threshold for scores, threshold in self.parts])
         return np.where(self.judged | (score > 1), score, np.nan)
 
     @cached_property

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from keelwatch.alarms.coverage import Coverage
 from keelwatch.alarms.events import Event
 from keelwatch.errors import ChannelError
@@ -12,7 +14,7 @@ from keelwatch.words import clock, count, duration, listing
 
 
 def mismatch(log: Recording, layout: Layout) -> str | None:
-    """Which needed channels the log lacks, or None. A log that cannot be this vehicle's is an error."""
+    """Why the log's channels do not suffice, or None. A log that cannot be this vehicle's is an error."""
     found = layout.locate(list(log.channels))
     units = [
         f"{name} is in {unit}, not {trained}"
@@ -25,13 +27,23 @@ def mismatch(log: Recording, layout: Layout) -> str | None:
     present = set(found.values())
     lacking = [c.name for index, c in enumerate(layout.columns) if index not in present and not c.optional]
     if found and not lacking:
-        return None
+        return next(filter(None, (_too_slow(log, name, layout, column) for name, column in found.items())), None)
     text = f"{log.name} lacks {count(len(lacking), 'channel')} that the model needs: {listing(lacking)}."
     others = [name for name in log.channels if name not in found]
     text += f" It has: {listing(others)}. Rename them or refit." if others else " Log them or refit."
     if not found:
         raise ChannelError(text)
     return text
+
+
+def _too_slow(log: Recording, name: str, layout: Layout, column: int) -> str | None:
+    time, needed = log.channels[name].time, layout.columns[column].wave / layout.step
+    if not needed or len(time) < 3 or (step := np.diff(time[:1000]).mean()) * needed <= 2:
+        return None
+    return (
+        f"{name} is logged at {1 / step:.3g} Hz, too slow for a model that was fitted at {needed:,.0f} Hz. "
+        "Log it faster or refit."
+    )
 
 
 def verdict_of(events: Sequence[Event], coverage: Coverage, lacking: str | None) -> tuple[str, str]:

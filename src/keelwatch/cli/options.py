@@ -18,7 +18,7 @@ Seed = Annotated[int, typer.Option(min=0, help="Seeds every random choice.")]
 
 Rate = Annotated[float | None, typer.Option(metavar="HZ", help="Samples a second, for a log with no clock.")]
 Time = Annotated[str | None, typer.Option(metavar="COLUMN", help="The column that holds the time.")]
-TimeUnit = Annotated[str | None, typer.Option(metavar="UNIT", help="s, ms, us, ns, min, h, days, hhmmss or a date format.")]
+TimeUnit = Annotated[str | None, typer.Option(metavar="UNIT", help="s, ms, us, ns, h, hhmmss or a date format.")]
 Decimal = Annotated[str | None, typer.Option(metavar="MARK", help="The decimal mark, if it is in doubt.")]
 Channels = Annotated[list[str] | None, typer.Option(metavar="GLOB", help="Read only these channels. Repeatable.")]
 

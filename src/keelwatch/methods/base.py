@@ -120,12 +120,12 @@ class Fitted:
     """A threshold fixed by the method, such as a paper's, in place of the calibrated one."""
     floor: float = 0.0
     """The lowest threshold that makes sense, however quiet the held-out scores are."""
+    notes: Sequence[str] = ()
+    """What the user should know about this fit."""
     ceiling: float = math.inf
     """Held-out scores above this raise the threshold no further: the detector has made its own room for them."""
     checks: int = 1
     """How many separately scaled tests share the score, and so the budget."""
-    notes: Sequence[str] = ()
-    """What the user should know about this fit."""
 
 
 class Method(Protocol):

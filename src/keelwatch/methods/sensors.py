@@ -91,11 +91,10 @@ class _Runs:
         before = self._previous.last
         held = self._previous(frames.values)
         # Means of equal samples differ in their last bits.
-        same: Bools = np.abs(held - np.vstack([before, held[:-1]])) <= 1e-13 * np.abs(held)
+        same: Bools = np.abs(held - np.concatenate([before[None], held[:-1]])) <= 1e-13 * np.abs(held)
         same &= self._judged & (held != self._rest)
-        for column, wave in frames.waves.items():
-            if same[:, column].any():
-                same[:, column] &= ~(np.ptp(wave, axis=1) > 0)
+        for column, wave in frames.waves.items() if same.any() else ():
+            same[:, column] &= ~(np.ptp(wave, axis=1) > 0)
         missing = np.isnan(frames.values)
         # A gap in the whole log is lost coverage, not one sensor's fault; so is a channel that never began.
         silent = missing

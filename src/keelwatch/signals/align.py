@@ -18,7 +18,7 @@ from keelwatch.words import duration
 
 _SLACK = 1e-4
 """In steps: a stamp this close after a row's time is rounding error, and belongs to that row."""
-_CELLS = 50_000
+_CELLS = 20_000
 """Values per block of rows: enough to pay for NumPy's calls, few enough to stay in the cache."""
 
 
@@ -37,12 +37,12 @@ class Aligner:
         self._layout = layout
         columns = layout.columns
         self._hold = np.array([column.hold for column in columns])
-        self._wave = np.array([column.wave for column in columns])
+        self._wave = {index: column.wave for index, column in enumerate(columns) if column.wave}
         self._is_angle = np.array([column.role is Role.ANGLE for column in columns])
         self._is_state = np.array([column.role in (Role.FLAG, Role.ARMED) for column in columns])
         self._armed = layout.having(Role.ARMED)
         self._must_arm = np.array([not columns[i].optional for i in self._armed], dtype=bool)[:, None]
-        self._block = max(16, _CELLS // (len(columns) + int(self._wave.sum()) // 8))
+        self._block = max(16, _CELLS // (len(columns) + sum(self._wave.values()) // 8))
         self._waiting: dict[tuple[int, ...], _Samples] = {}
         self._next_row: int | None = None
         self._latest = -math.inf
@@ -110,13 +110,14 @@ class Aligner:
 
     def _rows(self, start: int, stop: int, taken: dict[tuple[int, ...], int]) -> Frames:
         step, width = self._layout.step, len(self._hold)
-        time = np.round(np.arange(start, stop) * step, 9)
+        time = (np.arange(start, stop) * step).round(9)
         edges = (np.arange(start - 1, stop) + _SLACK) * step
-        mean, last, seen_at = (np.full((width, len(time)), np.nan) for _ in range(3))
-        waves = {int(i): np.full((len(time), self._wave[i]), np.nan) for i in np.flatnonzero(self._wave)}
+        mean, last, seen_at = np.full((3, width, len(time)), np.nan)
+        waves: dict[int, Floats] = {}
+        done: set[int] = set()
         for columns, samples in self._waiting.items():
             # Samples before the first edge came too late for their row, and are dropped.
-            bounds = np.searchsorted(samples.time, edges, side="right")
+            bounds = samples.time.searchsorted(edges, side="right")
             taken[columns] = int(bounds[-1])
             if bounds[0] == bounds[-1]:
                 continue
@@ -124,17 +125,21 @@ class Aligner:
             if not -LARGEST < values.min() <= values.max() < LARGEST:
                 values[np.abs(values) >= LARGEST] = np.nan
             bounds -= bounds[0]
-            index = list(columns)
+            index = slice(None) if len(columns) == width else np.array(columns)
             summary = _summarise(stamps, values, bounds)
-            if len(self._waiting) > 1:  # a live link may deliver one channel in several groupings
+            if not done.isdisjoint(columns):  # a live link may deliver one channel in several groupings
                 newer = summary[2] >= np.nan_to_num(seen_at[index], nan=-np.inf)
                 summary = tuple(
                     np.where(newer, new, old[index]) for new, old in zip(summary, (mean, last, seen_at), strict=True)
                 )
             mean[index], last[index], seen_at[index] = summary
-            for position, column in enumerate(columns) if waves else ():
-                if column in waves:
-                    _resample(stamps, values[position], edges, waves[column])
+            done.update(columns)
+            for position, column in enumerate(columns) if self._wave else ():
+                if column in self._wave:
+                    wave = _resample(stamps, values[position], edges, self._wave[column])
+                    waves[column] = np.where(np.isnan(wave), waves[column], wave) if column in waves else wave
+        for column in self._wave.keys() - waves.keys():
+            waves[column] = np.full((len(time), self._wave[column]), np.nan)
         return self._finish(time, mean, last, seen_at, waves)
 
     def _finish(self, time: Floats, mean: Floats, last: Floats, seen_at: Floats, waves: dict[int, Floats]) -> Frames:
@@ -142,7 +147,8 @@ class Aligner:
         values = mean
         values[self._is_angle] = last[self._is_angle]
         empty = np.isnan(mean)
-        if (gappy := np.flatnonzero(empty.any(axis=1))).size:
+        if empty.any():
+            gappy = np.flatnonzero(empty.any(axis=1))
             source = np.maximum.accumulate(np.where(empty[gappy], 0, np.arange(1, len(time) + 1)), axis=1)
             for recent, carried in ((last, self._held), (seen_at, self._held_at)):
                 recent[gappy] = np.take_along_axis(np.column_stack([carried[gappy], recent[gappy]]), source, 1)
@@ -151,9 +157,10 @@ class Aligner:
         self._held, self._held_at = last[:, -1].copy(), seen_at[:, -1].copy()
         for column, wave in waves.items():
             values[column, np.isnan(wave[:, 0])] = np.nan
-        armed = values[self._armed]
-        idle = ((armed == 0) | (np.isnan(armed) & self._must_arm)).any(axis=0)
-        if idle.any():
+        idle = np.zeros(len(time), dtype=bool)
+        if self._armed.size:
+            armed = values[self._armed]
+            idle[:] = ((armed == 0) | (np.isnan(armed) & self._must_arm)).any(axis=0)
             values[np.ix_(~self._is_state, idle)] = np.nan
             for wave in waves.values():
                 wave[idle] = np.nan
@@ -181,13 +188,16 @@ def _window(samples: _Samples, start: int, stop: int) -> Floats:
 
 def _summarise(stamps: Floats, values: Floats, bounds: Ints) -> tuple[Floats, ...]:
     """Each row's mean, last value and last stamp, with shape (columns, rows); NaN where it has no sample."""
-    sizes = np.diff(bounds)
+    sizes = bounds[1:] - bounds[:-1]
     valid = ~np.isnan(values)
-    if valid.all() and (sizes == 1).all():
-        return values, values, np.broadcast_to(stamps, values.shape)
+    if valid.all() and sizes.all():
+        if len(sizes) == len(stamps):
+            return values, values, stamps[None]
+        ends = bounds[1:] - 1
+        return np.add.reduceat(values, bounds[:-1], axis=1) / sizes, values[:, ends], stamps[None, ends]
     filled = sizes > 0
     starts = bounds[:-1][filled]
-    mean, last, seen_at = (np.full((len(values), len(sizes)), np.nan) for _ in range(3))
+    mean, last, seen_at = np.full((3, len(values), len(sizes)), np.nan)
     if valid.all():
         mean[:, filled] = np.add.reduceat(values, starts, axis=1) / sizes[filled]
         last[:, filled], seen_at[:, filled] = (
@@ -204,14 +214,15 @@ def _summarise(stamps: Floats, values: Floats, bounds: Ints) -> tuple[Floats, ..
     return mean, last, seen_at
 
 
-def _resample(stamps: Floats, values: Floats, edges: Floats, wave: Floats) -> None:
-    """Spread each row's samples evenly over its row of `wave`, unless most of them are missing."""
+def _resample(stamps: Floats, values: Floats, edges: Floats, width: int) -> Floats:
+    """Each row's samples, spread evenly over `width` places; NaN where most of them are missing."""
     if (missing := np.isnan(values)).any():
         stamps, values = stamps[~missing], values[~missing]
-    bounds = np.searchsorted(stamps, edges, side="right")
-    sizes, width = np.diff(bounds), wave.shape[1]
+    bounds = stamps.searchsorted(edges, side="right")
+    sizes = bounds[1:] - bounds[:-1]
     if (sizes == width).all():
-        wave[:] = values.reshape(wave.shape)
-        return
+        return values.reshape(-1, width).copy()
+    wave = np.full((len(sizes), width), np.nan)
     full = np.flatnonzero(2 * sizes >= width)
     wave[full] = values[bounds[full, None] + np.arange(width) * sizes[full, None] // width]
+    return wave

@@ -23,6 +23,9 @@ class Smoother:
             return block
         if self._level is None:
             self._level = block[0] if self._start_at_first else np.zeros(block.shape[1])
+        if len(block) == 1:  # the usual case on a live link
+            self._level = self._level + self._gain * (block[0] - self._level)
+            return self._level[None].copy()
         smooth = _recur(block, 1 - self._gain, self._gain, self._level)
         self._level = smooth[-1].copy()
         return smooth
@@ -53,7 +56,8 @@ class RunCounter:
     def __call__(self, weight: Floats | Bools, reset: Bools) -> Floats:
         """`reset` has shape (rows, columns), and `weight` broadcasts to it. A reset row reads 0."""
         run = np.zeros(reset.shape)
-        if (busy := np.flatnonzero(~reset.all(axis=0))).size:
+        if not reset.all():
+            busy = np.flatnonzero(~reset.all(axis=0))
             weights = np.broadcast_to(weight, reset.shape)[:, busy]
             total = self._run[busy] + np.cumsum(weights, axis=0, dtype=float)
             run[:, busy] = total - np.maximum.accumulate(np.where(reset[:, busy], total, 0.0))

@@ -19,7 +19,7 @@ def band_levels(wave: Floats) -> Floats:
 
     `wave` has shape (windows, samples). Windows under 32 samples have no bands.
     """
-    centred = wave - wave.mean(axis=1, keepdims=True)
+    centred = wave - wave.sum(axis=1, keepdims=True) / wave.shape[1]
     power = np.einsum("ij,ij->i", centred, centred)[:, None] / wave.shape[1]
     taper, starts = _bands(wave.shape[1])
     if len(starts):

@@ -7,7 +7,7 @@ import numpy as np
 from keelwatch.methods.base import Scores
 from keelwatch.methods.residual.drive import Commands, Drive
 from keelwatch.methods.residual.evidence import Observation, by_channel
-from keelwatch.methods.residual.regression import Regression
+from keelwatch.methods.residual.regression import errors
 from keelwatch.methods.residual.statistics import SPANS, Effects, Links, Statistics, lost_effect
 from keelwatch.methods.residual.targets import Targets
 from keelwatch.signals.frames import Frames
@@ -32,8 +32,10 @@ class ResidualDetector:
 
     layout: Layout
     commands: Commands
-    regression: Regression
+    weights: Floats
+    """Shape (terms, targets): the regression on the commands."""
     band: Floats
+    """Shape (2, targets): the healthy deviation at rest, and its growth with load."""
     links: Links
     limits: Limits
 
@@ -43,15 +45,15 @@ class ResidualDetector:
 
     def state(self) -> State:
         """For the model file."""
-        return {name: vars(getattr(self, name)) for name in _PARTS} | {"band": self.band}
+        return {name: vars(getattr(self, name)) for name in _PARTS} | {"weights": self.weights, "band": self.band}
 
 
-_PARTS = {"commands": Commands, "regression": Regression, "links": Links, "limits": Limits}
+_PARTS = {"commands": Commands, "links": Links, "limits": Limits}
 
 
 def restore(state: State, layout: Layout) -> ResidualDetector:
     """The inverse of `ResidualDetector.state`."""
-    return ResidualDetector(layout, band=state["band"], **{name: part(**state[name]) for name, part in _PARTS.items()})
+    return ResidualDetector(layout, **state | {name: part(**state[name]) for name, part in _PARTS.items()})
 
 
 class _Scorer:
@@ -59,18 +61,19 @@ class _Scorer:
         self._detector = detector
         self._targets, self._drive = Targets(detector.layout), Drive(detector.layout, detector.commands)
         self._statistics = Statistics(detector.links, SPANS[: len(detector.limits.statistics) // 2])
-        self._effects = Effects(detector.links, detector.regression.weights)
+        self._per_limit = 1 / detector.limits.statistics[:, None]
+        self._effects = Effects(detector.links, detector.weights)
 
     def push(self, frames: Frames) -> Scores:
         detector, targets = self._detector, self._targets
         terms = self._drive.push(frames)
         deviation = detector.band[:1]
         if len(detector.commands.neutral):
-            deviation = (deviation + detector.band[1] * terms.load) * detector.regression.doubt(terms)
-        residuals = (targets.push(frames) - terms.values @ detector.regression.weights) / deviation
-        residuals[~terms.known] = np.nan
+            deviation = deviation + detector.band[1] * terms.load
+        residuals = errors(targets.push(frames), terms, detector.weights)
+        residuals /= deviation
         sizes = self._statistics.push(residuals)
-        sizes *= (1 / detector.limits.statistics)[:, None]
+        sizes *= self._per_limit
         score = sizes.max(axis=0).max(axis=1)
         lost = match = energy = np.empty((len(frames), 0))
         if len(detector.commands.actuators):

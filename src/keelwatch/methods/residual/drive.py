@@ -95,7 +95,7 @@ class Drive:
         effort[frames.idle] = 0
         effort = (effort[:, None] * self._variants).reshape(-1, count)
         size = np.abs(effort)
-        shapes = np.hstack([size, effort, effort * size, np.tanh(effort @ mixing[:-1] + mixing[-1]) / 4])
+        shapes = np.concatenate([size, effort, effort * size, np.tanh(effort @ mixing[:-1] + mixing[-1]) / 4], 1)
         lagged = [memory(shapes.reshape(rows, -1)).reshape(rows, len(self._variants), -1) for memory in self._memories]
         terms = np.concatenate(lagged, axis=2)
         load = (lagged[-2][:, 0, :count] + lagged[-1][:, 0, :count]).mean(axis=1, keepdims=True)
@@ -108,8 +108,8 @@ class Drive:
 
     def _known(self, values: Floats, idle: Bools) -> Bools:
         """After commands that were missing or strange, the memories take a while to be right again."""
-        absent = np.any(np.isnan(values) & self._needed, axis=1)
-        unknown = absent | np.any((values < self._lowest) | (values > self._highest), axis=1)
+        absent = np.isnan(values) & self._needed
+        unknown = (absent | (values < self._lowest) | (values > self._highest)).any(axis=1)
         # Idle time is known to have had no effort, so it settles sooner.
         known: Bools = ~unknown & (self._unsettled(np.where(idle, 0.3, unknown)[:, None])[:, 0] < 0.15)
         return known

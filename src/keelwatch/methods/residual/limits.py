@@ -11,7 +11,7 @@ STRETCH = 32
 """Rows of held-out statistics that are kept as one peak."""
 _OUTLIER = 1.25
 """The worst block may raise the common limit this far above the next. Past that it raises only its own channels'."""
-_LEAST, _MOST = 3.0, 10.0
+_LEAST, _MOST = 3.0, 12.0
 """The common limit's range, in healthy deviations. A wilder channel gets room of its own."""
 _POOL = 2.3
 """A block's usual peak, in deviations. A statistic whose peaks are higher is taken to deviate more."""

@@ -1,7 +1,6 @@
 """Predicting the targets from the commands' terms, with a band that says how far to trust each prediction."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,30 +8,12 @@ from keelwatch.methods.residual.drive import Terms
 from keelwatch.types import Floats
 
 _RIDGE = 1e-4
-_NOVELTY = 0.3
-"""How much the band widens for commands unlike those in training."""
 _LEAST_BAND = 0.1
 """The band at rest is at least this share of the mean band."""
 
 
-@dataclass(frozen=True, eq=False)
-class Regression:
-    """A ridge regression of every target on the terms."""
-
-    weights: Floats
-    """Shape (terms, targets)."""
-    whitening: Floats
-    """Shape (terms, terms): the squared length of `terms @ whitening` is a row's leverage, 1 on average."""
-
-    def doubt(self, terms: Terms) -> Floats:
-        """Shape (rows, 1): the factor by which novelty widens the band."""
-        whitened = terms.values @ self.whitening
-        doubt: Floats = np.sqrt(1 + _NOVELTY * np.einsum("ij,ij->i", whitened, whitened))
-        return doubt[:, None]
-
-
 class Sums:
-    """The cross-products of some rows, from which a `Regression` is solved."""
+    """The cross-products of some rows, from which a regression is solved."""
 
     def __init__(self, terms: int, targets: int) -> None:
         self.square, self.cross = np.zeros((terms, terms)), np.zeros((terms, targets))
@@ -51,19 +32,26 @@ class Sums:
             self.lacking[target] = self.lacking.get(target, 0.0) + gaps.T @ gaps
 
 
-def solve(parts: Sequence[Sums]) -> Regression:
-    """The regression on all these rows. A target that has no rows is predicted as NaN."""
+def solve(parts: Sequence[Sums]) -> Floats:
+    """The ridge weights for all these rows, shape (terms, targets). A target that has no rows is predicted as NaN."""
     square, cross = np.sum([part.square for part in parts], axis=0), np.sum([part.cross for part in parts], axis=0)
     rows = square[-1, -1]
     penalty = np.diag(np.r_[np.full(len(square) - 1, _RIDGE * max(rows, 1)), 1e-12])
-    inverse = np.linalg.inv(square + penalty)
     weights = np.linalg.solve(square + penalty, cross) if rows else np.full(cross.shape, np.nan)
     for target in {target for part in parts for target in part.lacking}:
         own = square - sum(part.lacking.get(target, 0.0) for part in parts)
         weights[:, target] = np.linalg.solve(own + penalty, cross[:, target]) if own[-1, -1] > 0.5 else np.nan
-    leverage = inverse * rows / max(np.sum(inverse * square), 1e-12)
-    spread, axes = np.linalg.eigh(leverage)
-    return Regression(weights, axes * np.sqrt(spread.clip(0)))
+    return weights
+
+
+def errors(targets: Floats, terms: Terms, weights: Floats) -> Floats:
+    """Take the prediction from `targets`, in place. Rows whose commands are not known become NaN."""
+    if len(weights) == 1:
+        targets -= weights
+    else:
+        targets -= terms.values @ weights
+        targets[~terms.known] = np.nan
+    return targets
 
 
 def fit_band(residuals: Floats, load: Floats, resolution: Floats) -> Floats:

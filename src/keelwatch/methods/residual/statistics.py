@@ -72,9 +72,9 @@ class Statistics:
             rough[missing] = 0
         np.abs(relations, out=relations)
         # A long average counts only while the recent past still bears it out, so that an event ends with its cause.
-        for sizes in levels, relations:
-            np.minimum(sizes[2:], _GATE * sizes[1], out=sizes[2:])
-        np.minimum(self._spread(rough), _GATE * self._recent_spread(rough), out=out[-1]).clip(0, None, out=out[-1])
+        sizes = out[:-1].reshape(2, count, *residuals.shape)
+        np.minimum(sizes[:, 2:], _GATE * sizes[:, 1:2], out=sizes[:, 2:])
+        np.maximum(np.minimum(self._spread(rough), _GATE * self._recent_spread(rough)), 0, out=out[-1])
         if gappy:
             out[:, missing] = 0
         return out

@@ -1,5 +1,7 @@
 """The quantities that are judged."""
 
+from itertools import groupby
+
 import numpy as np
 
 from keelwatch.signals.filters import Smoother
@@ -31,9 +33,12 @@ class Targets:
         self._stepped = np.r_[self.angles, self.wanderers]
         self._previous = np.full(len(self._stepped), np.nan)
         self._recent = Smoother(WANDER_ROWS)
-        self._fast = {int(i): layout.columns[i] for i in self.judged if layout.columns[i].wave}
-        bands = [band_count(column.wave) for column in self._fast.values()]
-        self.owner = np.r_[self.judged, self.judged[self.wanderers], np.repeat(list(self._fast), bands)].astype(np.intp)
+        fast = sorted((int(i) for i in self.judged if layout.columns[i].wave), key=lambda i: layout.columns[i].wave)
+        bands = [band_count(layout.columns[i].wave) for i in fast]
+        # Channels with the same rate are transformed together. Half a sensor step keeps the logs finite.
+        groups = [list(group) for _, group in groupby(fast, key=lambda i: layout.columns[i].wave)]
+        self._fast = [(g, np.array([[layout.columns[i].resolution / 2 + 1e-30] for i in g])) for g in groups]
+        self.owner = np.r_[self.judged, self.judged[self.wanderers], np.repeat(fast, bands)].astype(np.intp)
         """Each target's column in the layout."""
         steps = np.array([column.resolution / max(column.wave, 1) ** 0.5 for column in columns])
         self.resolution = np.r_[steps, steps[self.wanderers], np.full(sum(bands), 0.02)]
@@ -45,16 +50,18 @@ class Targets:
         extras = [targets[:, self.wanderers]] if self.wanderers.size else []
         if self._stepped.size:
             now = targets[:, self._stepped]
-            steps = now - np.vstack([self._previous, now[:-1]])
+            steps = now - np.concatenate([self._previous[None], now[:-1]])
             self._previous = now[-1]
             turned, moved = steps[:, : len(self.angles)], steps[:, len(self.angles) :]
             targets[:, self.angles] = (turned + self._turn / 2) % self._turn - self._turn / 2
             # The distance from the recent mean, built from steps so that a jump across a gap does not count.
             change = (WANDER_ROWS - 1) * self._recent(np.where(np.isnan(moved), 0.0, moved))
             targets[:, self.wanderers] = np.where(np.isnan(now[:, len(self.angles) :]), np.nan, change)
-        for index, column in self._fast.items():
-            extras.append(np.log(band_levels(frames.waves[index]) + column.resolution / 2 + 1e-30))
-        return np.hstack([targets, *extras]) if extras else targets
+        for group, least in self._fast:
+            waves = np.concatenate([frames.waves[index] for index in group], axis=1)
+            levels = band_levels(waves.reshape(len(frames) * len(group), -1)).reshape(len(frames), len(group), -1)
+            extras.append(np.log(levels + least).reshape(len(frames), -1))
+        return np.concatenate([targets, *extras], axis=1) if extras else targets
 
     def enough(self, residuals: Floats) -> Bools:
         """The rows in which at least half of the channels can be judged."""

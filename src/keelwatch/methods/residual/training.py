@@ -9,7 +9,7 @@ from keelwatch.methods.base import Block, Fitted, Training
 from keelwatch.methods.residual.detector import Limits, ResidualDetector
 from keelwatch.methods.residual.drive import Commands, Drive, Terms
 from keelwatch.methods.residual.limits import STRETCH, Peaks, common_limit, set_limits
-from keelwatch.methods.residual.regression import Regression, Sums, fit_band, solve
+from keelwatch.methods.residual.regression import Sums, errors, fit_band, solve
 from keelwatch.methods.residual.statistics import SPANS, Effects, Links, Statistics, invert, lost_effect, unmixing
 from keelwatch.methods.residual.targets import Targets
 from keelwatch.signals.filters import Smoother
@@ -41,7 +41,6 @@ class _Held:
     residuals: Floats
     """The targets at first; then their errors; then those in healthy deviations."""
     load: Floats
-    deviation: Floats
 
 
 def fit(training: Training) -> Fitted:
@@ -59,9 +58,9 @@ class _Fit:
         self._driven = bool(columns.size)
         folds = training.folds(_FOLDS)
         self._folds = range(len(folds))
-        targets = [Targets(layout).push(mission) for mission in training.healthy]
+        targets = [np.vstack(list(map(Targets(layout).push, m.pieces(4 * _PIECE)))) for m in training.healthy]
         self._held = [
-            _Held(block, fold, rows, np.zeros((len(rows), 1)), np.ones((len(rows), 1)))
+            _Held(block, fold, rows, np.zeros((len(rows), 1)))
             for fold, blocks in enumerate(folds)
             for block in blocks
             if len(rows := targets[block.mission][block.rows])
@@ -102,7 +101,7 @@ class _Fit:
         for first in range(0, len(frames), size):
             yield slice(first, first + size), drive.push(frames[first : first + size])
 
-    def _regress(self) -> tuple[Regression, list[Regression]]:
+    def _regress(self) -> tuple[Floats, list[Floats]]:
         """The regression on all rows, and the one without each fold."""
         sums: dict[int, Sums] = {}
         for held in self._held:
@@ -113,17 +112,12 @@ class _Fit:
         others = [[part for fold, part in sums.items() if fold != left] for left in self._folds]
         return solve(list(sums.values())), [solve(parts) for parts in others]
 
-    def _standardise(self, regressions: list[Regression]) -> Floats:
+    def _standardise(self, regressions: list[Floats]) -> Floats:
         """Turn the targets into held-out residuals in healthy deviations, and return the band."""
         for held in self._held:
-            regression = regressions[held.fold]
             for rows, terms in self._terms(held):
-                errors = held.residuals[rows]
-                errors -= terms.values @ regression.weights
-                if self._driven:
-                    held.load[rows], held.deviation[rows] = terms.load, regression.doubt(terms)
-                    errors /= held.deviation[rows]
-                    errors[~terms.known] = np.nan
+                errors(held.residuals[rows], terms, regressions[held.fold])
+                held.load[rows] = terms.load
         every = 1 + sum(held.residuals.size for held in self._held) // 2_000_000
         residuals = np.vstack([held.residuals[::every] for held in self._held])
         band = fit_band(residuals, np.vstack([held.load[::every] for held in self._held]), self._targets.resolution)
@@ -173,14 +167,14 @@ class _Fit:
         return limits, [np.repeat(s, STRETCH)[: len(held.load)] for s, held in zip(scores, self._held, strict=True)]
 
     def _limit_effects(
-        self, regressions: list[Regression], links: list[Links], band: Floats
+        self, regressions: list[Floats], links: list[Links], band: Floats
     ) -> tuple[float, Floats, list[Floats]]:
         """The limit on a lost effect, the signatures' usual energy, and each block's held-out score per row."""
         traces = []
         for held in self._held:
-            effects = Effects(links[held.fold], regressions[held.fold].weights)
+            effects = Effects(links[held.fold], regressions[held.fold])
             pieces = [
-                effects.push(held.residuals[rows], (band[0] + band[1] * terms.load) * held.deviation[rows], terms)
+                effects.push(held.residuals[rows], band[0] + band[1] * terms.load, terms)
                 for rows, terms in self._terms(held, weakened=True)
             ]
             traces.append(np.concatenate(pieces, axis=1))
