@@ -109,7 +109,7 @@ def test_garbage_duplicates_and_late_lines_change_nothing(boat_model, kind):
         ('{"time": 0, "surge": 1}\n', ChannelError, "lacks 9 channels"),
         (TABLE.rename({"surge": "surge [kn]"}).write_csv(), ChannelError, "surge is in kn"),
         (TABLE.drop("time").write_csv(), ReadError, "--rate"),
-        ("hello\n", ReadError, "Nothing readable"),
+        ("hello\n" + "x" * 200_000, ReadError, "Nothing readable"),
     ],
     ids=["other names", "too few", "other units", "no clock", "no table"],
 )
@@ -149,7 +149,7 @@ def test_topics_may_share_keys_and_lack_clocks(boat_model):
         Parcel(2.1, b"\xff not JSON", "rov/right"),
         Parcel(2.2, b'{\n "time": 102.2,\n "imu": {"rate": [0, 4]}\n}', "rov/nav"),
         Parcel(2.3, b"5", "rov/depth"),
-        Parcel(2.4, b'{"rpm": 6}', "rov/winch"),
+        Parcel(2.4, b'{"time": 7, "rpm": 6}', "rov/winch"),
     ]
     rows = parser.parse(messages)
     assert rows[:, 0] == pytest.approx([-np.inf, 101.9, 102, 102.2, 102.3])

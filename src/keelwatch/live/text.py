@@ -57,7 +57,7 @@ class LineParser(Parser):
 
     def _rows(self, *, patient: bool) -> Floats:
         self._sender = self._sender or self._find_format(patient)
-        end = max(self._text.rfind(b"\n"), self._text.rfind(b"\r")) + 1 if self._sender else 0
+        end = self._whole() if self._sender else 0
         lines, self._text = self._text[:end], self._text[end:][-_LONGEST_LINE:]
         if not (self._sender and lines.strip()):
             return self.blank(0)
@@ -71,10 +71,14 @@ class LineParser(Parser):
         self._counted += len(rows)
         return rows
 
+    def _whole(self) -> int:
+        """How much of the waiting text is whole lines."""
+        return max(self._text.rfind(b"\n"), self._text.rfind(b"\r")) + 1
+
     def _find_format(self, patient: bool) -> Sender | None:
         """A header that names none of the model's channels may be a title, so it is believed only in the end."""
         self._text = self._text.removeprefix(codecs.BOM_UTF8)
-        lines = re.findall(rb"[^\r\n]*(?:\r*\n|\r)", self._text[: self._text.rfind(b"\n") + 1 or None])[:_HEAD_LINES]
+        lines = self._text[: self._whole()].splitlines(keepends=True)[:_HEAD_LINES]
         if any(re.match(rb'\s*\{\s*"', line) for line in lines[:5]):
             return Sender(self, self._options, partial(_json_table, self._name))
         patient = patient and len(lines) < _HEAD_LINES
@@ -129,13 +133,14 @@ class MessageParser(Parser):
             rows[places], unclocked[places] = self._read(topic, [records[place][1] for place in places])
         arrivals = np.array([parcel.arrival for parcel, _ in records])
         retained = np.array([parcel.retained for parcel, _ in records], dtype=bool)
-        if len(clocked := np.flatnonzero(np.isfinite(rows[:, 0]) & ~retained)):
+        used = ~np.isnan(rows[:, 1:]).all(axis=1)
+        if len(clocked := np.flatnonzero(np.isfinite(rows[:, 0]) & used & ~retained)):
             self._lead = float(np.median(rows[clocked, 0] - arrivals[clocked]))
         # The records of one message lead up to its arrival.
         later = np.searchsorted(arrivals, arrivals, side="right") - 1 - np.arange(len(records))
         rows[unclocked, 0] = (arrivals + self._lead - later / (self._options.rate or math.inf))[unclocked]
         rows[retained, 0] = -np.inf
-        return rows[~np.isnan(rows[:, 1:]).all(axis=1)]
+        return rows[used]
 
     def _read(self, topic: str, records: list[bytes]) -> tuple[Floats, bool]:
         """Exactly one row per record of a topic, and whether they lack a clock."""
@@ -147,8 +152,8 @@ class MessageParser(Parser):
             singles = [sender.read(record) for record in records]
             rows = np.concatenate([row if len(row) == 1 else self.blank(1) for row in singles])
             self.unreadable += sum(len(row) != 1 for row in singles)
-        unclear = sender.doubt and not isinstance(sender.doubt, NotALogError)  # it has a clock, but in what unit?
-        if unclear and sender.doubt and not np.isnan(rows).all():
+        # Having no clock is fine, but one whose unit is unclear is for the user to settle.
+        if sender.doubt and not isinstance(sender.doubt, NotALogError) and not np.isnan(rows).all():
             raise sender.doubt
         if len(self._senders) < _MOST_TOPICS:
             self._senders[topic] = sender
