@@ -23,7 +23,7 @@ _TELLING_RANGE = 0.02
 _REACH = 0.2
 """A drive further outside the healthy range than this share is not judged."""
 _JAM = 1.0
-"""Unless current is more than this share above what is expected."""
+"""A mean this share above what is expected is judged at any drive."""
 _LAW_ERROR = 0.3
 """Outside the healthy range, a mean may be off by this share of the distance."""
 _CALM = 0.005

@@ -6,6 +6,7 @@ with a tolerance that grows with the departure, and with all its fluctuations al
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -22,8 +23,10 @@ _TAILS = 4.0
 """Student's degrees of freedom, so that one odd feature does not outvote the rest."""
 _LEAST = 0.02
 """No feature's deviation is taken as less than this."""
-_UNEXPLAINED = 0.6
-"""A run is of no known kind if the best fault leaves this share of its departure unexplained."""
+_LEAN = 5
+"""The pooled variance counts as this many runs of each kind."""
+_UNEXPLAINED, _CLOSE = 0.6, 2.0
+"""A run is of no known kind if the best leaves this share of its departure, and this many deviations, unexplained."""
 _NEIGHBOURS = 3
 
 
@@ -56,6 +59,19 @@ class Match:
 
 
 @dataclass(frozen=True, eq=False)
+class _Kinds:
+    """What health and each fault look like, as departures from the healthy `origin`."""
+
+    names: list[str]
+    origin: Floats
+    means: Floats
+    variances: Floats
+    """Like `means`, shape (kinds, sizes, features)."""
+    noise: Floats
+    """Each feature's variance within a kind."""
+
+
+@dataclass(frozen=True, eq=False)
 class Examples:
     """The features of the healthy and the labelled runs."""
 
@@ -66,33 +82,36 @@ class Examples:
 
     def match(self, features: Floats) -> Match:
         """Compare a run with health and with each fault."""
-        names, labels = list(dict.fromkeys(self.labels)), np.array(self.labels)
-        groups = [self.features[labels == name] for name in names]
-        origin = groups[names.index(HEALTHY)].mean(axis=0)
-        effects, departure = np.array([group.mean(axis=0) - origin for group in groups]), features - origin
-        squares = np.array([group.var(axis=0) * len(group) for group in groups])
-        pooled = squares.sum(axis=0) / max(len(labels) - len(names), 1)
-        # A few runs say little of a spread, so each kind's leans on that of all.
-        variance = (squares + 5 * pooled) / np.array([[len(group) + 4] for group in groups]) + _LEAST**2
-
-        # From here, shape (kinds, sizes, features).
-        is_spread, is_shift = np.arange(len(features)) // self.channels == [[0], [1]]
-        means = effects[:, None] * np.where(is_spread, _SIZES[:, None], 1.0)
-        variances = variance[:, None] + (np.where(is_shift, _LOAD_VARIETY, _VARIETY) * means) ** 2
-        misfit = (departure - means) ** 2 / variances
-        each = -0.5 * np.log(variances) - (_TAILS + 1) / 2 * np.log1p(misfit / _TAILS)
+        kinds = self._kinds
+        departure = features - kinds.origin
+        misfit = (departure - kinds.means) ** 2 / kinds.variances
+        each = -0.5 * np.log(kinds.variances) - (_TAILS + 1) / 2 * np.log1p(misfit / _TAILS)
         joint = each.sum(axis=2) - 0.5 * (np.log(_SIZES) / _SIZE_SPREAD) ** 2
         # The features overlap, so their evidence is tempered.
         odds = np.exp((np.logaddexp.reduce(joint, axis=1) - joint.max()) / 2)
         order, sizes = np.argsort(-odds, kind="stable"), joint.argmax(axis=1)
         best, second = ((kind, sizes[kind]) for kind in order[:2])
-        noise = pooled + _LEAST**2
-        left = np.sum((departure - means[best]) ** 2 / noise) / max(np.sum(departure**2 / noise), 1e-12)
-        nearest = np.argsort((np.square(self.features - features) / noise).sum(axis=1), kind="stable")
-        graded = [self.severities[i] for i in nearest if labels[i] == names[best[0]]]
+        left, whole = (np.sum(part**2 / kinds.noise) for part in (departure - kinds.means[best], departure))
+        nearest = np.argsort((np.square(self.features - features) / kinds.noise).sum(axis=1), kind="stable")
+        graded = [self.severities[i] for i in nearest if self.labels[i] == kinds.names[best[0]]]
         return Match(
-            probabilities={names[kind]: round(float(odds[kind] / odds.sum()), 6) for kind in order},
+            probabilities={kinds.names[kind]: round(float(odds[kind] / odds.sum()), 6) for kind in order},
             decisive=int(np.argmax(each[best] - each[second])),
-            familiar=bool(left < _UNEXPLAINED**2 or misfit[best].mean() < 4),
+            familiar=bool(left < _UNEXPLAINED**2 * whole or misfit[best].mean() < _CLOSE**2),
             severities=[severity for severity in graded if severity is not None][:_NEIGHBOURS],
         )
+
+    @cached_property
+    def _kinds(self) -> _Kinds:
+        names, labels = list(dict.fromkeys(self.labels)), np.array(self.labels)
+        groups = [self.features[labels == name] for name in names]
+        origin = groups[names.index(HEALTHY)].mean(axis=0)
+        effects = np.array([group.mean(axis=0) - origin for group in groups])
+        squares = np.array([group.var(axis=0) * len(group) for group in groups])
+        pooled = squares.sum(axis=0) / max(len(labels) - len(names), 1)
+        # A few runs say little of a spread, so each kind's leans on that of all.
+        own = (squares + _LEAN * pooled) / np.array([[len(group) - 1 + _LEAN] for group in groups])
+        is_spread, is_shift = np.arange(len(origin)) // self.channels == [[0], [1]]
+        means = effects[:, None] * np.where(is_spread, _SIZES[:, None], 1.0)
+        variances = own[:, None] + _LEAST**2 + (np.where(is_shift, _LOAD_VARIETY, _VARIETY) * means) ** 2
+        return _Kinds(names, origin, means, variances, pooled + _LEAST**2)

@@ -106,7 +106,7 @@ def _components(detector: PcaEntropy, profile: Profile, colour: str) -> Picture:
         height=420,
         showlegend=False,
         margin={"l": 0, "r": 0, "t": 0, "b": 0},
-        scene={**axes, "aspectmode": "cube", "camera": {"eye": {"x": 0.9, "y": -1.6, "z": 0.9}}},
+        scene={**axes, "aspectmode": "cube", "camera": {"eye": {"x": 1.6, "y": -1.3, "z": 0.9}}},
     )
     leaders = steps.dominant_channels(found.loadings)
     facts = (f"{detector.names[i]} leads PC{n + 1} ({found.shares[n]:.0%})" for n, i in enumerate(leaders))
@@ -121,7 +121,7 @@ def _traces(detector: PcaEntropy, own: list[State]) -> Picture:
         span = np.linspace(place - 0.45, place + 0.45, len(trace), dtype=np.float32)
         figure.add_scatter(x=span, y=trace, mode="lines", line={"color": colour, "width": 1}, hoverinfo="y")
     ticks = {"tickvals": list(range(len(entries))), "ticktext": [label(entry["label"]) for entry, _ in entries]}
-    figure.update_layout(height=300, showlegend=False, xaxis=ticks, yaxis_title=_axis(detector, 0))
+    figure.update_layout(height=300, showlegend=False, xaxis=ticks | {"tickangle": -40}, yaxis_title=_axis(detector, 0))
     caption = "A short stretch of the raw signal from each condition that the model has seen."
     return f"Raw {detector.names[0]}, by condition", caption, figure
 
