@@ -1,4 +1,4 @@
-"""The pca-entropy method: the paper's tables, the simulated trials, real data and speed."""
+"""The pca-entropy method: the paper's tables, simulated trials and speed; or, with --real, ITSC and CrazyPAD."""
 
 from collections import Counter
 from dataclasses import replace
