@@ -210,8 +210,10 @@ def test_totals_are_left_out_where_there_is_no_clock(load):
 
 
 def test_one_reading_a_row(load):
-    log = load("time,sensor,value\n0,depth,1\n0,volts,12\n1,depth,2\n1,volts,11\n")
-    np.testing.assert_array_equal(log.channels["volts"].values, [np.nan, 12, np.nan, 11])
+    rows = "".join(f"{t},{sensor},{base + t}\n" for sensor, base in (("depth", 0), ("volts", 12)) for t in range(10))
+    volts = load("time,sensor,value\n" + rows).channels["volts"]
+    measured = ~np.isnan(volts.values)
+    np.testing.assert_array_equal([volts.time[measured], volts.values[measured]], [range(10), range(12, 22)])
 
 
 @pytest.mark.parametrize("table", ["time,a\n0,1\n", "time,a\n0,1", "time;a\r\n0;1\r\n", "time a\n0 1\n"])

@@ -18,7 +18,7 @@ import resource, sys
 resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30))
 resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
 from keelwatch import limits
-limits.MAX_SAMPLES, limits.MAX_DECOMPRESSED_BYTES = map(int, sys.argv[2:])
+limits.MAX_SAMPLES = int(sys.argv[2])
 import keelwatch
 try:
     keelwatch.read(sys.argv[1], rate=1)
@@ -27,8 +27,8 @@ except keelwatch.errors.LimitError as error:
 """
 
 
-def refusal(path, samples=limits.MAX_SAMPLES, inflated=limits.MAX_DECOMPRESSED_BYTES):
-    command = [sys.executable, "-c", CAPPED, path, str(samples), str(inflated)]
+def refusal(path, samples=limits.MAX_SAMPLES):
+    command = [sys.executable, "-c", CAPPED, path, str(samples)]
     done = subprocess.run(command, capture_output=True, text=True, timeout=300, check=False)
     assert done.returncode == 0, done.stderr
     assert path.name in done.stdout
@@ -37,7 +37,7 @@ def refusal(path, samples=limits.MAX_SAMPLES, inflated=limits.MAX_DECOMPRESSED_B
 
 def test_an_archive_that_inflates_without_end(tmp_path):
     (tmp_path / "a.csv.gz").write_bytes(gzip.compress(b"0,0\n" * 2**22) * 1000)
-    assert "inflates to more than" in refusal(tmp_path / "a.csv.gz", inflated=2**29)
+    assert "inflates to more than" in refusal(tmp_path / "a.csv.gz")
 
 
 def test_a_line_without_end(tmp_path):

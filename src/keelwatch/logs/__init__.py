@@ -10,10 +10,8 @@ from typing import Any, TypeAlias
 
 from keelwatch.errors import LimitError, ReadError, UsageError
 from keelwatch.logs.folders import find_logs, holds_bag_files
-from keelwatch.logs.mission import join
 from keelwatch.logs.options import ReadOptions
 from keelwatch.logs.recording import Recording
-from keelwatch.logs.table.frames import as_table
 
 __all__ = ["Source", "find_logs", "read", "read_cells", "read_with"]
 
@@ -73,6 +71,8 @@ def read_with(source: Source, options: ReadOptions) -> Recording:
         return _read_path(Path(source), options)
     if isinstance(source, list | tuple):
         return _read_parts(source, options)
+    from keelwatch.logs.table.frames import as_table  # here, so that a vehicle log does not wait for Polars
+
     return as_table(source).recording(options)
 
 
@@ -85,6 +85,8 @@ def read_cells(path: Path) -> list[list[str]]:
 
 
 def _read_parts(sources: Sequence[Source], options: ReadOptions) -> Recording:
+    from keelwatch.logs.mission import join
+
     if not sources:
         raise UsageError("The list of a mission's files is empty. Give at least one.")
     if len(sources) == 1:

@@ -73,7 +73,8 @@ def join_tables(
     parts: Sequence[tuple[str, Table | Recording]], name: str, options: ReadOptions, notes: Sequence[str] = ()
 ) -> Recording:
     """`join`, for the tables in one file. One that cannot be timed is named in a note, unless all are like it."""
-    logs, failures = [], []
+    logs: list[tuple[str, Recording]] = []
+    failures: list[NotALogError] = []
     for label, part in parts:
         try:
             logs.append((label, part.recording(replace(options, channels=None)) if isinstance(part, Table) else part))

@@ -67,7 +67,7 @@ def _segment(content: dict[Any, Any], previous: Recording | None, name: str) -> 
             x0, step = segment["X0"][place], segment["Delta_X"][place]
             if (key := (x0, step) if x is None else x) not in clocks:
                 stamps = x0 + step * np.arange(len(values)) if x is None else data[x]
-                clocks[key] = in_order(stamps, False, notes)
+                clocks[key] = in_order(stamps, notes)
             time, rows = clocks[key]
             unit = "".join(segment.get("Y_Unit_Label", [])[place : place + 1]) or units[c]
             channels[names[c]] = Channel(time, np.array(values if rows is None else values[rows]), unit)

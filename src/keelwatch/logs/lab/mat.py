@@ -28,12 +28,11 @@ def read(path: Path, options: ReadOptions) -> Recording:
     """Read the numeric arrays. Those of one length share the clock that stands beside them, or a rate such as `fs`."""
     notes: list[str] = []
     variables = _load(path, notes)
-    for name, value in variables.items():
-        if name_key(name) in _RATE_NAMES and isinstance(value, int | float) and 0 < value < math.inf:
-            if options.rate is None or options.clocks is not None:
-                stated = replace(options, rate=float(value), clocks=options.clocks or {})
-                options = options if options.time else stated
-            break
+    rates = (value for name, value in variables.items() if name_key(name) in _RATE_NAMES)
+    stated = next((rate for rate in rates if isinstance(rate, int | float) and 0 < rate < math.inf), None)
+    if stated and (options.rate is None or options.clocks is not None):
+        # Like a remembered rate, it gives way to a clock.
+        options = replace(options, rate=float(stated), clocks=options.clocks or {})
     tables: list[tuple[str, Table]] = []
     skipped: list[str] = []
     for length, vectors in sorted(_gather(variables, "", tables, skipped, options).items(), reverse=True):

@@ -14,7 +14,7 @@ from keelwatch.errors import ReadError
 from keelwatch.logs.options import TICKS_PER_SECOND, TIME_OF_DAY
 from keelwatch.logs.recording import name_key
 from keelwatch.logs.table.dates import by_format, is_date, is_time, read_dates, read_times
-from keelwatch.types import Floats
+from keelwatch.types import Bools, Floats
 
 Column: TypeAlias = Floats | pl.Series
 """Numbers as an array; text, dates and times as a series."""
@@ -227,7 +227,7 @@ def _is_epoch(seconds: float) -> bool:
     return _YEARS_1990_TO_2100[0] < seconds < _YEARS_1990_TO_2100[1]
 
 
-def _is_hhmmss(values: Floats) -> np.ndarray:
+def _is_hhmmss(values: Floats) -> Bools:
     values = np.nan_to_num(values, nan=-1)
     return (values >= 0) & (values < 240_000) & (values % 10_000 < 6000) & (values % 100 < 60)
 
@@ -245,7 +245,7 @@ def _skips_like_hhmmss(known: Floats) -> bool:
     return bool(turns.any() and _is_hhmmss(known).all() and np.median(steps[turns]) <= 2 * steps[~turns].max(initial=0))
 
 
-def _past_midnight(time: Floats, known: np.ndarray) -> Floats:
+def _past_midnight(time: Floats, known: Bools) -> Floats:
     time = time.copy()
     time[known] = np.unwrap(time[known], period=_DAY)
     return time

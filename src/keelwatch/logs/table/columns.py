@@ -17,6 +17,7 @@ from keelwatch.logs.table.order import in_order, spread
 from keelwatch.types import Floats, Ints
 from keelwatch.words import listing
 
+_VALUE = ("value", "Value", "VALUE")
 _NAMES_A_CHANNEL = ("name", "channel", "sensor", "signal", "topic", "variable", "parameter", "tag", "key")
 
 
@@ -64,8 +65,8 @@ class Table:
         if unnamed:
             _drop_fillers(columns, unnamed, options, notes)
         log, time, rows = self._timed(columns, units, options, notes, as_sent)
-        if "value" in map(name_key, columns):
-            columns = _widened(columns)
+        if label := _label_column(columns):
+            columns = _widened(columns, label)
         measured = {name: column for name, column in columns.items() if isinstance(column, np.ndarray)}
         if not measured:
             raise NotALogError(
@@ -112,14 +113,16 @@ class Table:
             del columns[name]
         if as_sent:
             return Recording({}, name=self.name, origin=stamps.zero, clocks=clocks), stamps.time, None
-        time, rows = in_order(stamps.time, stamps.dated, notes)
+        # With one reading a row, it is no fault that stamps repeat or go back.
+        mixed = _label_column(columns) is not None
+        time, rows = in_order(stamps.time, notes, dated=stamps.dated, may_restart=not mixed)
         if not len(time) or (self.whole and len(time) > 1 and time[0] == time[-1]):
             problem = "never advances" if len(time) else "holds no times that can be read"
             raise ReadError(
                 f"In {self.name}, the clock {clock} {problem}. Name another with --time, give its unit or format "
                 "with --time-unit, or give the sample rate with --rate."
             )
-        time = spread(time, notes)
+        time = time if mixed else spread(time, notes)
         origin, start = stamps.zero + float(time[0]), None
         if stamps.dated and abs(origin) < 6e10:
             start = (datetime.fromtimestamp(0, UTC) + timedelta(seconds=origin)).replace(tzinfo=stamps.zone)
@@ -169,15 +172,19 @@ def _drop_fillers(columns: dict[str, Column], unnamed: Sequence[str], options: R
             notes.append("The first column has no name and numbers the rows, so it was left out.")
 
 
-def _widened(columns: dict[str, Column]) -> dict[str, Column]:
-    """A table with one reading a row, as `name, value`, with a column for each name instead."""
-    keys = {name_key(name): name for name in columns}
-    label = next((keys[key] for key in _NAMES_A_CHANNEL if isinstance(columns.get(keys.get(key, "")), pl.Series)), None)
-    values = columns[keys["value"]]
-    if label is None or not isinstance(values, np.ndarray):
-        return columns
-    labels = pl.Series(columns[label]).cast(pl.String).str.strip_chars()
+def _label_column(columns: dict[str, Column]) -> str | None:
+    """The column that names each row's channel, if the table has one reading a row, as `name, value`."""
+    if not any(isinstance(columns.get(name), np.ndarray) for name in _VALUE):
+        return None
+    texts = (name for name, column in columns.items() if isinstance(column, pl.Series))
+    return next((name for name in texts if name_key(name) in _NAMES_A_CHANNEL), None)
+
+
+def _widened(columns: dict[str, Column], label: str) -> dict[str, Column]:
+    """The table with a column for each name in the column `label`."""
+    rest = dict(columns)
+    labels = pl.Series(rest.pop(label)).cast(pl.String).str.strip_chars()
+    values = np.asarray(rest.pop(next(name for name in _VALUE if name in rest)))
     names = labels.drop_nulls().unique(maintain_order=True)
     check_size(f"Column {label}", len(names), len(names) * len(labels))
-    rest = {name: column for name, column in columns.items() if name not in (label, keys["value"])}
     return rest | {name: np.where(labels.eq_missing(name).to_numpy(), values, np.nan) for name in names}

@@ -1,4 +1,4 @@
-"""Delimited text. Polars reads each clean block as it stands; only the others are taken apart with care."""
+"""Delimited text: how a file is written, and where it ends."""
 
 import csv
 import re
@@ -8,13 +8,12 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 
-import polars as pl
-
 from keelwatch.errors import ReadError
 from keelwatch.logs.options import ReadOptions
 from keelwatch.logs.recording import Recording, check_size
 from keelwatch.logs.table.cells import decimal_mark, unclear_mark
 from keelwatch.logs.table.columns import Table
+from keelwatch.logs.table.fields import add_block
 from keelwatch.logs.table.header import COMMENT, Header, find_header, is_value, without_sums
 from keelwatch.logs.table.rows import Rows
 from keelwatch.logs.table.text import BLOCK_BYTES, blocks
@@ -26,7 +25,6 @@ _LINE = re.compile(rb"[^\r\n]*(?:\r*\n|\r)|[^\r\n]+")
 _HEAD_LINES = 1000
 _MOST_ROOM = 2**27
 """Values to make room for on the strength of a file's size alone."""
-_COMMON_GAPS = ["NA", "N/A", "n/a", "null", "NULL", "None", "-"]
 
 
 @dataclass(frozen=True)
@@ -70,7 +68,7 @@ def read(path: Path, options: ReadOptions) -> Recording:
         if block and not block.endswith(b"\n"):
             end = block.rfind(b"\n") + 1
             block = block[:end] + _last_line(block[end:], previous + block[:end], dialect, notes)
-        _add(block, dialect, rows)
+        add_block(block, dialect.separator, rows)
         previous = block[-8192:]
     return without_sums(rows.table([*dialect.header.notes, *notes])).recording(options)
 
@@ -111,7 +109,7 @@ def sniff(lines: Sequence[str], name: str, decimal: str | None = None) -> Dialec
 def table(lines: bytes, dialect: Dialect, name: str, options: ReadOptions) -> Table:
     """Some whole lines of data from a stream."""
     rows = Rows(dialect.header, name, options, dialect.decimal)
-    _add(lines, dialect, rows)
+    add_block(lines, dialect.separator, rows)
     return rows.table([], whole=False)
 
 
@@ -176,15 +174,6 @@ def _usual_mark(header: Header, separator: str, name: str) -> str | None:
     return marked[0][1][-4] if marked else None
 
 
-def _add(block: bytes, dialect: Dialect, rows: Rows) -> None:
-    if not block:
-        return
-    if (frame := _clean(block, dialect, rows)) is not None:
-        rows.add(frame)
-    else:
-        rows.add_text(_fields(block, dialect, rows))
-
-
 def _last_line(line: bytes, before: bytes, dialect: Dialect, notes: list[str]) -> bytes:
     """A last line that has no line end, unless it is cut. Nothing marks a cut but being shorter than the rest."""
     text = line.decode(errors="replace")
@@ -199,66 +188,6 @@ def _last_line(line: bytes, before: bytes, dialect: Dialect, notes: list[str]) -
         return b""
     notes.append("The last row has no line end. It looks whole and was kept, but the file may be cut there.")
     return line + b"\n"
-
-
-def _clean(block: bytes, dialect: Dialect, rows: Rows) -> pl.DataFrame | None:
-    """A block as Polars reads it, or None if that fails or could be wrong."""
-    comma = dialect.decimal == ","
-    if dialect.separator == " " or (comma and (dialect.separator == "," or b"." in block)):
-        return None
-    try:
-        frame = pl.read_csv(
-            block,
-            has_header=False,
-            separator=dialect.separator,
-            schema=rows.schema,
-            null_values=_COMMON_GAPS if rows.has_gaps else None,
-            decimal_comma=comma,
-            encoding="utf8" if all(dialect.header.numeric) else "utf8-lossy",
-        )
-    except pl.exceptions.PolarsError:
-        return None
-    # Polars fills a short or blank row with nulls, and takes the rows after a stray quote for one cell.
-    if frame.to_series(-1).has_nulls() and (
-        block.count(dialect.separator.encode()) != frame.height * (frame.width - 1)
-        or frame.select(pl.all_horizontal(pl.all().is_null()).any()).item()
-    ):
-        return None
-    if not all(dialect.header.numeric) and b'"' in block and block.count(b"\n") != frame.height:
-        return None
-    return frame
-
-
-def _fields(block: bytes, dialect: Dialect, rows: Rows) -> pl.DataFrame:
-    """A block's cells as text, without its comments and the lines that do not have the table's shape."""
-    text, separator = block.decode(errors="replace"), dialect.separator
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    mark = re.escape(separator) if separator == "|" else separator
-    # A quote counts only around a whole field of a few lines, so that a stray one cannot swallow the rows after it.
-    field = rf'(?: *"(?:[^"\n]|"")*(?:\n(?:[^"\n]|"")*){{0,5}}" *|[^{mark}\n]*)'
-    quoted = '"' in text and separator != " "
-    whole = pl.Series([text + "\n"])
-    lines = (whole.str.extract_all(f"{field}(?:{mark}{field})*\n") if quoted else whole.str.split("\n"))[0]
-    lines = lines.str.strip_chars_end("\n")
-    lines = lines.filter(~lines.str.contains(rf"{COMMENT}|^[\s{mark}]*$"))
-    if separator == " ":
-        cells = lines.str.extract_all(r'"[^"]*"|\S+')
-    elif quoted:
-        cells = (lines + separator).str.extract_all(field + mark).list.eval(pl.element().str.head(-1))
-    else:
-        cells = lines.str.split(separator)
-
-    width, sizes = len(dialect.header.names), cells.list.len()
-    # Rows may stop short of columns that hold no numbers, or be as short as a fair share of the first rows.
-    least = max((c + 1 for c, numeric in enumerate(dialect.header.numeric) if numeric), default=1)
-    least = min(least, sorted(map(len, dialect.header.sample))[len(dialect.header.sample) // 4])
-    fits = sizes >= least
-    if (sizes > width).any():
-        fits &= cells.list.slice(width).list.join("").str.strip_chars() == ""
-    rows.lose(lines.filter(~fits))
-    columns = (pl.first().list.get(c, null_on_oob=True).alias(key) for c, key in enumerate(rows.schema))
-    return pl.DataFrame(cells.filter(fits)).select(columns)
 
 
 def _no_table(path: Path, lines: Sequence[str], notes: Sequence[str]) -> ReadError:

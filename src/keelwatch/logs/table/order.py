@@ -12,7 +12,9 @@ _RUN = 5
 """Rows in a row that make a stretch of running, and steps that make a jump."""
 
 
-def in_order(time: Floats, dated: bool, notes: list[str]) -> tuple[Floats, Ints | None]:
+def in_order(
+    time: Floats, notes: list[str], *, dated: bool = False, may_restart: bool = True
+) -> tuple[Floats, Ints | None]:
     """The times in order, and the rows that they come from, unless those are all the rows as they stand."""
     if (time[1:] >= time[:-1]).all() and math.isfinite(time[0] - time[-1]):
         return time, None
@@ -20,7 +22,7 @@ def in_order(time: Floats, dated: bool, notes: list[str]) -> tuple[Floats, Ints 
     if len(rows) < len(time):
         lost = np.flatnonzero(~np.isfinite(time))
         notes.append(f"Left out {count(len(lost), 'row')} with no readable time, the first at row {lost[0] + 1:,}.")
-    time = _past_restarts(time[rows], dated, notes)
+    time = _past_restarts(time[rows], dated, notes) if may_restart else time[rows]
     if back := np.count_nonzero(np.diff(time) < 0):
         notes.append(f"The rows were sorted by time, which went backwards at {count(int(back), 'place')}.")
     order = np.argsort(time, kind="stable")

@@ -21,9 +21,7 @@ class Rows:
     def __init__(self, header: Header, name: str, options: ReadOptions, decimal: str | None, expected: int = 0) -> None:
         check_size(name, len(header.names))
         self.schema = {f"column_{c + 1}": pl.Float64 if n else pl.String for c, n in enumerate(header.numeric)}
-        self.has_gaps = False
-        """Whether cells have turned up that spell out "missing"."""
-        self._header, self._name, self._given, self._decimal = header, name, options.decimal, decimal
+        self.header, self._name, self._given, self.decimal = header, name, options.decimal, decimal
         self._keep = needed(header.names, header.numeric, options)
         self._numeric = [c for c in self._keep if header.numeric[c]]
         self._textual = [c for c in self._keep if not header.numeric[c]]
@@ -31,7 +29,7 @@ class Rows:
         self._values, self._length = np.empty((len(self._numeric), expected)), 0
         self._texts: list[pl.DataFrame] = []
         self._unreadable: dict[int, list[pl.Series]] = {}
-        self._lost, self._first_lost = 0, ""
+        self._lost: dict[str, tuple[int, str]] = {}
         self._notes: list[str] = []
 
     def add(self, frame: pl.DataFrame) -> None:
@@ -55,34 +53,31 @@ class Rows:
         frame = frame.filter(pl.any_horizontal(pl.all().is_not_null()))
         frame = self._without_headers(frame)
         columns = self._without_totals(frame).get_columns()
-        for c, numeric in enumerate(self._header.numeric):
+        for c, numeric in enumerate(self.header.numeric):
             if numeric and c in self._keep:
-                text = columns[c].alias(self._header.names[c])
-                values, unreadable = numbers(text, self._name, self._given, self._decimal)
-                self.has_gaps |= values.null_count() > text.null_count() + len(unreadable)
+                text = columns[c].alias(self.header.names[c])
+                values, unreadable = numbers(text, self._name, self._given, self.decimal)
                 columns[c] = values.alias(columns[c].name)
                 if len(unreadable):
                     self._unreadable.setdefault(c, []).append(unreadable)
         self.add(pl.DataFrame(columns))
 
-    def lose(self, lines: pl.Series) -> None:
+    def lose(self, lines: pl.Series, kind: str) -> None:
         """Count lines that could not be read as rows."""
-        self._first_lost = self._first_lost or (lines[0] if len(lines) else "")
-        self._lost += len(lines)
+        if len(lines):
+            number, first = self._lost.get(kind, (0, lines[0][:60]))
+            self._lost[kind] = number + len(lines), first
 
     def table(self, notes: Sequence[str], *, whole: bool = True) -> Table:
         """All the rows."""
-        header, length = self._header, self._length
+        header, length = self.header, self._length
         columns: dict[int, Column] = {}
         if self._texts:
             texts = self._without_totals(pl.concat(self._texts)) if whole else pl.concat(self._texts)
             columns, length = dict(zip(self._textual, texts, strict=True)), len(texts)
         columns |= dict(zip(self._numeric, self._values[:, :length], strict=True))
         notes = [*notes, *dict.fromkeys(self._notes)]
-        if self._lost:
-            notes.append(
-                f"Left out {count(self._lost, 'line')} with too few or too many fields, from {self._first_lost[:60]!r}."
-            )
+        notes += [f"Left out {count(n, 'line')} {kind}, from {first!r}." for kind, (n, first) in self._lost.items()]
         notes += [unreadable_note(header.names[c], pl.concat(cells)) for c, cells in self._unreadable.items()]
         return Table(
             self._name,
@@ -90,13 +85,13 @@ class Rows:
             [columns[c] for c in self._keep if length],
             [header.units[c] if c < len(header.units) else "" for c in self._keep],
             notes,
-            self._decimal,
+            self.decimal,
             whole=whole,
         )
 
     def _without_headers(self, frame: pl.DataFrame) -> pl.DataFrame:
         """Drop the header where it comes again, as it does when a logger restarts or files are joined."""
-        names, numeric = self._header.names, self._header.numeric
+        names, numeric = self.header.names, self.header.numeric
         if not any(numeric):
             return frame
         # Looking at a few columns is enough to find it.

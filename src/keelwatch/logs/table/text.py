@@ -5,7 +5,7 @@ import gzip
 import zlib
 from collections.abc import Iterator
 from io import BufferedReader
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
 from keelwatch.errors import LimitError
@@ -14,6 +14,7 @@ from keelwatch.limits import MAX_DECOMPRESSED_BYTES
 BLOCK_BYTES = 2**22
 """Large enough to keep every core busy, and small enough that the text never weighs much beside its numbers."""
 _HEAD_BYTES = 4096
+_SURVEYED_BLOCKS = 64
 _LONGEST_LINE = 2**26
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
@@ -66,16 +67,16 @@ def _to_line_end(file: BufferedReader) -> int:
 
 
 def _inflated(file: BufferedReader, path: Path, notes: list[str]) -> Iterator[bytes]:
-    size, measured = 0, False
+    size, surveyed = 0, not file.seekable()
     for piece in _gunzip(file, notes):
         size += len(piece)
         check_inflated(path, size)
-        if not measured and file.seekable() and size * path.stat().st_size > MAX_DECOMPRESSED_BYTES * file.tell():
-            # At this rate it will pass the limit. Find out now, before any of it is kept.
-            measured, total = True, 0
+        if not surveyed and size * path.stat().st_size > MAX_DECOMPRESSED_BYTES * file.tell():
+            # At this rate it will pass the limit. Judge by a far longer stretch, before any of it is kept.
             with path.open("rb") as again:
-                for ahead in _gunzip(again, []):
-                    check_inflated(path, total := total + len(ahead))
+                ahead = sum(map(len, islice(_gunzip(again, []), _SURVEYED_BLOCKS)))
+                check_inflated(path, ahead * path.stat().st_size // again.tell())
+            surveyed = True
         yield piece
 
 
