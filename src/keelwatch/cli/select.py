@@ -56,7 +56,7 @@ def command(
 def _show(selection: "Selection", every: bool) -> None:
     for fault, group in groupby(selection.ratings, lambda rating: rating.fault):
         ratings = list(group)
-        shown = [rating for rank, rating in enumerate(ratings) if every or rating.chosen or rank < _SHOWN]
+        shown = [r for rank, r in enumerate(ratings) if every or r.chosen or (rank < _SHOWN and not r.still)]
         say(fault, lead="Fault: ")
         rows = [
             (
@@ -70,7 +70,7 @@ def _show(selection: "Selection", every: bool) -> None:
         numbers = ("Group", "Accuracy", "Recall", "AUC")
         print_table((*numbers, "Chosen", "Channels"), rows, right=numbers)
         if len(shown) < len(ratings):
-            say(f"and {count(len(ratings) - len(shown), 'weaker group')}; --all lists them.")
+            say(f"and {count(len(ratings) - len(shown), 'other group')}; --all lists them.")
         say()
     say(", ".join(selection.channels), lead=f"Chose {count(len(selection.channels), 'channel')}: ")
     for text in selection.notes:

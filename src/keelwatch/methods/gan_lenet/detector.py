@@ -19,7 +19,6 @@ from keelwatch.words import count
 
 STRIDE = 4
 """An image is judged every so many rows, and its score stands until the next."""
-_MOST_DIAGNOSED = 512
 _FARTHEST = 4.0
 """Windows whose traits lie this many deviations from a fault's examples are not given its name."""
 
@@ -70,7 +69,7 @@ class GanLenetDetector:
         ends = np.flatnonzero(usable)
         if not len(ends):
             return Finding(INCONCLUSIVE, f"It has no unbroken stretch of the {SIDE} rows that one image takes.")
-        windows = windows[ends[:: min(SIDE // 2, -(-len(ends) // _MOST_DIAGNOSED))]]
+        windows = windows[ends[:: 2 * STRIDE]]
         logits = self.logits(windows)
         faulty = self.score(logits) > 1
         chances = np.exp(logits - np.logaddexp.reduce(logits, axis=1, keepdims=True))

@@ -33,6 +33,11 @@ class Rating:
     auc: float
     chosen: bool = False
 
+    @property
+    def still(self) -> bool:
+        """Whether the group's error is the same everywhere, as for a flag that never changed."""
+        return self.auc == 0.5 and not self.recall
+
 
 @dataclass(frozen=True)
 class Selection:
@@ -131,14 +136,15 @@ def _rate(healthy: Floats, faulty: Floats, mu: float) -> tuple[float, float, flo
 
 def _choose(ratings: list[Rating], gamma: float) -> tuple[list[Rating], str | None]:
     """Sort one fault's groups and mark the chosen. Where Algorithm 1 would choose none, say what was done."""
-    ratings = sorted(ratings, key=lambda rating: (rating.accuracy <= gamma, -rating.auc))
+    ratings = sorted(ratings, key=lambda rating: (rating.accuracy <= gamma, rating.still, -rating.auc))
     best = ratings[0]
     if best.accuracy > gamma:
         return [replace(rating, chosen=rating.accuracy > gamma) for rating in ratings], None
     weak = best.auc < _WEAK_AUC
+    least = 0.0 if weak else best.auc - _NEAR_BEST
     note = f"No group passed an accuracy of {gamma:g} on {best.fault}, " + (
         f"and the best AUC is only {best.auc:.2f}, so all were kept."
         if weak
         else f"so those nearest the best AUC ({best.auc:.2f}) were chosen."
     )
-    return [replace(rating, chosen=weak or rating.auc >= best.auc - _NEAR_BEST) for rating in ratings], note
+    return [replace(rating, chosen=not rating.still and rating.auc >= least) for rating in ratings], note

@@ -81,7 +81,7 @@ def _mosaic(rows: Mapping[str, Sequence[Ints]], columns: Sequence[str]) -> go.Fi
 
 def _groups(ratings: Sequence[State]) -> Picture:
     several = len({rating["fault"] for rating in ratings}) > 1
-    best = sorted(ratings, key=lambda rating: (not rating["chosen"], -rating["auc"]))[:_MOST_GROUPS]
+    best = sorted(ratings, key=lambda rating: not rating["chosen"])[:_MOST_GROUPS]
     names = [label(f"{r['fault']}: " * several + f"group {r['group']}" + " (chosen)" * r["chosen"]) for r in best]
     members = [label(listing(rating["channels"], 4)) for rating in best]
     figure = go.Figure()
