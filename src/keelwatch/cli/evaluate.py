@@ -1,5 +1,6 @@
 """`keelwatch evaluate`."""
 
+import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -7,13 +8,16 @@ import typer
 
 from keelwatch.cli import options as shared
 from keelwatch.cli import training
-from keelwatch.cli.terminal import note, print_json, print_table, progress, say
+from keelwatch.cli.terminal import console, note, print_json, print_table, progress, say
 from keelwatch.words import listing
 
 if TYPE_CHECKING:
     from keelwatch.evaluation import Evaluation
     from keelwatch.evaluation.metrics import Confusion
     from keelwatch.evaluation.tables import Table
+
+_GAP = 3
+"""Characters between two columns."""
 
 
 def command(
@@ -41,6 +45,7 @@ def command(
     time: shared.Time = None,
     time_unit: shared.TimeUnit = None,
     channels: shared.Channels = None,
+    decimal: shared.Decimal = None,
     as_json: shared.Json = False,
 ) -> None:
     """Cross-validate by mission on your own logs, and compare methods."""
@@ -71,6 +76,7 @@ def command(
             time=time,
             time_unit=time_unit,
             channels=channels,
+            decimal=decimal,
             progress=update,
         )
     if as_json:
@@ -108,7 +114,6 @@ def _show(evaluation: "Evaluation") -> None:
     _heading("Detection", f"{tables.DETECTION} Brackets hold 95% intervals.")
     _show_table(tables.detection_table(evaluation))
     if evaluation.first_row:
-        say()
         _show_alarms(evaluation)
     if evaluation.peers:
         say(f"\n{tables.PEER_TERMS}")
@@ -126,7 +131,7 @@ def _show(evaluation: "Evaluation") -> None:
 
 
 def _heading(title: str, remark: str) -> None:
-    say(f" {remark}\n", lead=f"\n{title}.")
+    say(f" {remark}", lead=f"\n{title}.")
 
 
 def _show_alarms(evaluation: "Evaluation") -> None:
@@ -136,12 +141,30 @@ def _show_alarms(evaluation: "Evaluation") -> None:
         (truth, *(f"{matrix.counts[row][1]} of {total}" for matrix in matrices))
         for row, (truth, total) in enumerate(evaluation.counts.items())
     ]
-    print_table(("With an alarm", *names), rows, right=names)
+    _print_wide("With an alarm", names, rows)
 
 
 def _show_table(table: "Table") -> None:
     rows = [(measure.title, *(str(cell or "-") for cell in cells)) for measure, cells in table.rows.items()]
-    print_table(("", *table.columns), rows, right=table.columns)
+    _print_wide("", table.columns, rows)
+
+
+def _print_wide(corner: str, methods: list[str], rows: list[tuple[str, ...]]) -> None:
+    """A column for each method, in as many tables as it takes for no figure to be broken across lines."""
+    titles, *columns = zip((corner, *(textwrap.fill(name, 13) for name in methods)), *rows, strict=True)
+    parts: list[list[tuple[str, ...]]] = []
+    for column in columns:
+        if not parts or sum(map(_width, (*parts[-1], column))) > console().width + _GAP:
+            parts.append([titles])
+        parts[-1].append(column)
+    for part in parts:
+        headers, *body = zip(*part, strict=True)
+        say()
+        print_table(headers, body, right=headers[1:])
+
+
+def _width(column: tuple[str, ...]) -> int:
+    return _GAP + max(len(line) for cell in column for line in cell.splitlines())
 
 
 def _show_matrix(confusion: "Confusion") -> None:
@@ -152,4 +175,5 @@ def _show_matrix(confusion: "Confusion") -> None:
         (f"{number:>{len(str(size))}} {truth}", *(str(cell or ".") for cell in cells))
         for number, (truth, cells) in enumerate(zip(confusion.truths, confusion.counts, strict=True), 1)
     ]
+    say()
     print_table(("", *columns), rows, right=columns)

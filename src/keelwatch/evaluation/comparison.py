@@ -32,7 +32,7 @@ class Performance:
             text += f" and found {sum(row[1] for row in faults):,} of {count(sum(map(sum, faults)), 'fault')}"
         if self.diagnosis:
             right = sum(outcome.label == outcome.trial.truth for outcome in self.outcomes)
-            text += f". Asked for a name, it was right on {right:,} of all {len(self.outcomes):,}"
+            text += f". Asked for a name, it was right {count(right, 'time')} in {len(self.outcomes):,}"
         return f"{text}."
 
     def to_dict(self) -> dict[str, Any]:
