@@ -119,7 +119,7 @@ def test_the_terminal_shows_the_figures(evaluation, capsys):
     _show(evaluation)
     lines = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
     assert any(line.startswith("Recall 80% (38-96)") for line in lines)
-    assert "nothing" + " 0 of 1" * 5 in lines
+    assert "nothing" + " 0/1" * 5 in lines
     assert "Faults called healthy (residual): run-30 from 0:10.0" in lines
 
 

@@ -138,7 +138,7 @@ def _show_alarms(evaluation: "Evaluation") -> None:
     """Every method's confusion matrix of verdicts, as one column of a table."""
     names, matrices = list(evaluation.everyone), [found.detection.confusion for found in evaluation.everyone.values()]
     rows = [
-        (truth, *(f"{matrix.counts[row][1]} of {total}" for matrix in matrices))
+        (truth, *(f"{matrix.counts[row][1]}/{total}" for matrix in matrices))
         for row, (truth, total) in enumerate(evaluation.counts.items())
     ]
     _print_wide("With an alarm", names, rows)
@@ -151,7 +151,7 @@ def _show_table(table: "Table") -> None:
 
 def _print_wide(corner: str, methods: list[str], rows: list[tuple[str, ...]]) -> None:
     """A column for each method, in as many tables as it takes for no figure to be broken across lines."""
-    titles, *columns = zip((corner, *(textwrap.fill(name, 13) for name in methods)), *rows, strict=True)
+    titles, *columns = zip((corner, *(textwrap.fill(name, 12) for name in methods)), *rows, strict=True)
     parts: list[list[tuple[str, ...]]] = []
     for column in columns:
         if not parts or sum(map(_width, (*parts[-1], column))) > console().width + _GAP:

@@ -33,6 +33,7 @@ def command(
     time: shared.Time = None,
     time_unit: shared.TimeUnit = None,
     channels: shared.Channels = None,
+    decimal: shared.Decimal = None,
     as_json: shared.Json = False,
 ) -> None:
     """Learn from healthy logs, one per mission, and write a model."""
@@ -58,6 +59,7 @@ def command(
             time=time,
             time_unit=time_unit,
             channels=channels,
+            decimal=decimal,
             progress=update,
             **training.method_options(preset, option),
         )
