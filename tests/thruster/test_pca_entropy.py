@@ -206,7 +206,9 @@ def test_bad_options_are_refused(healthy, options, cause):
 def test_slow_logs_are_refused(model):
     with pytest.raises(KeelwatchError, match=r"too slow .* 10 samples a second"):
         fit([boat(seed=seed, duration=60) for seed in range(3)])
-    assert model.check(every(100, thruster(seed=515))).verdict == "inconclusive"
+    result = model.check(every(100, thruster(seed=515)))
+    assert result.verdict == "inconclusive"
+    assert "too slow" in result.reason
 
 
 def test_one_healthy_log_is_enough():
