@@ -9,7 +9,7 @@ from keelwatch.signals.filters import Holder, RunCounter
 from keelwatch.signals.frames import Frames
 from keelwatch.signals.layout import Layout
 from keelwatch.signals.roles import JUDGED, Role
-from keelwatch.types import Bools, Floats, State
+from keelwatch.types import Bools, Floats, Ints, State
 
 KINDS = ("stuck", "dropout", "flag")
 
@@ -53,9 +53,10 @@ class SensorChecks:
             rest = np.where((low < high) & ((sample == value).mean(axis=0) > _RESTING), value, rest)
         longest = np.zeros((2, len(low)))
         for mission in missions:
-            runs = _Runs(layout, rest)
-            for frames in mission.pieces(2048):
-                longest = np.maximum(longest, [run.max(axis=0) for run in runs.push(frames)])
+            runs = _Runs(layout, low, high, rest)
+            for frames in mission.pieces(1024):
+                for record, (columns, run) in zip(longest, runs.push(frames), strict=True):
+                    record[columns] = np.maximum(record[columns], run.max(axis=0))
         floor = np.array([max(_FEWEST_ROWS, 3 * column.hold / layout.step) for column in layout.columns])
         stuck = np.maximum(_MARGIN * longest[0], floor)
         silent = np.maximum(_MARGIN * longest[1], np.maximum(floor, _SHORTEST_DROPOUT / layout.step))
@@ -80,49 +81,57 @@ def _usual(runs: list[Floats]) -> float:
 class _Runs:
     """Counts, per column, the rows for which it has not changed and for which it has been missing."""
 
-    def __init__(self, layout: Layout, rest: Floats) -> None:
+    def __init__(self, layout: Layout, low: Floats, high: Floats, rest: Floats) -> None:
         width = len(layout.columns)
         self._judged = np.array([column.role in JUDGED for column in layout.columns])
         self._rest = rest
+        # Means of equal samples differ in their last bits. Only a judged channel can be stuck.
+        self._unmoved = np.where(self._judged, 1e-13 * np.maximum(np.abs(low), np.abs(high)), -1.0)
         self._previous = Holder(np.full(width, np.nan))
         self._still, self._silent = RunCounter(width), RunCounter(width)
 
-    def push(self, frames: Frames) -> tuple[Floats, Floats]:
+    def push(self, frames: Frames) -> tuple[tuple[Ints, Ints], tuple[Ints, Ints]]:
+        """The still runs and the silent runs, each as `RunCounter` gives them."""
         before = self._previous.last
         held = self._previous(frames.values)
-        # Means of equal samples differ in their last bits.
-        same: Bools = np.abs(held - np.concatenate([before[None], held[:-1]])) <= 1e-13 * np.abs(held)
-        same &= self._judged & (held != self._rest)
-        for column, wave in frames.waves.items() if same.any() else ():
-            same[:, column] &= ~(np.ptp(wave, axis=1) > 0)
-        missing = np.isnan(frames.values)
+        steps = np.concatenate([before[None], held[:-1]])
+        steps -= held
+        same: Bools = np.abs(steps, out=steps) <= self._unmoved
+        if same.any():
+            same &= held != self._rest
+            for column, wave in frames.waves.items():
+                same[:, column] &= ~(np.ptp(wave, axis=1) > 0)
+        silent = missing = np.isnan(frames.values)
         # A gap in the whole log is lost coverage, not one sensor's fault; so is a channel that never began.
-        silent = missing
         if missing.any():
             silent = missing & ~np.isnan(held) & np.any(~missing & self._judged, axis=1)[:, None]
-        return self._still(~missing, ~same), self._silent(silent, ~silent)
+        return self._still(same, ~missing), self._silent(silent, silent)
 
 
 class _SensorScorer:
     def __init__(self, checks: SensorChecks) -> None:
         self._checks = checks
-        self._runs = _Runs(checks.layout, checks.rest)
+        self._runs = _Runs(checks.layout, checks.low, checks.high, checks.rest)
         self._flags = flags = checks.layout.having(Role.FLAG)
         self._low, self._high = checks.low[flags], checks.high[flags]
         # A constant that was saved with fewer digits is the same constant.
         self._lowest, self._highest = self._low - 1e-6 * np.abs(self._low), self._high + 1e-6 * np.abs(self._high)
 
     def push(self, frames: Frames) -> Scores:
-        checks, flags = self._checks, self._flags
+        checks, flags, shape = self._checks, self._flags, frames.values.shape
         still, silent = self._runs.push(frames)
         evidence = {}
-        for kind, run, limit in (("stuck", still, checks.stuck_rows), ("dropout", silent, checks.silent_rows)):
+        for kind, (columns, run), limit in (
+            ("stuck", still, checks.stuck_rows),
+            ("dropout", silent, checks.silent_rows),
+        ):
             # Short runs are ordinary, and say nothing about the sensor.
-            if (long := run > 0.5 * limit).any():
-                evidence[kind] = np.where(long, np.minimum(run / limit, _RUN_SCORE), 0.0)
+            if columns.size and (long := run > 0.5 * limit[columns]).any():
+                evidence[kind] = np.zeros(shape)
+                evidence[kind][:, columns] = np.where(long, np.minimum(run / limit[columns], _RUN_SCORE), 0.0)
         values, expected = frames.values[:, flags], None
         if (new := (values < self._lowest) | (values > self._highest)).any():
-            evidence["flag"], expected = np.zeros(still.shape), np.full(still.shape, np.nan)
+            evidence["flag"], expected = np.zeros(shape), np.full(shape, np.nan)
             evidence["flag"][:, flags] = _FLAG_SCORE * new
             expected[:, flags] = np.where(new, values.clip(self._low, self._high), np.nan)
         score = np.zeros(len(frames))

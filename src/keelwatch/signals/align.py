@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 
@@ -20,6 +21,10 @@ _SLACK = 1e-4
 """In steps: a stamp this close after a row's time is rounding error, and belongs to that row."""
 _CELLS = 20_000
 """Values per block of rows: enough to pay for NumPy's calls, few enough to stay in the cache."""
+
+_Summary: TypeAlias = tuple[Floats, Floats, Floats]
+"""Each row's mean, last value and last stamp, with shape (columns, rows); NaN where it has no sample.
+Where no row is empty, the stamps may have shape (1, rows)."""
 
 
 @dataclass
@@ -112,9 +117,8 @@ class Aligner:
         step, width = self._layout.step, len(self._hold)
         time = (np.arange(start, stop) * step).round(9)
         edges = (np.arange(start - 1, stop) + _SLACK) * step
-        mean, last, seen_at = np.full((3, width, len(time)), np.nan)
+        parts: list[tuple[tuple[int, ...], _Summary]] = []
         waves: dict[int, Floats] = {}
-        done: set[int] = set()
         for columns, samples in self._waiting.items():
             # Samples before the first edge came too late for their row, and are dropped.
             bounds = samples.time.searchsorted(edges, side="right")
@@ -124,23 +128,14 @@ class Aligner:
             stamps, values = samples.time[bounds[0] : bounds[-1]], _window(samples, bounds[0], bounds[-1])
             if not -LARGEST < values.min() <= values.max() < LARGEST:
                 values[np.abs(values) >= LARGEST] = np.nan
-            bounds -= bounds[0]
-            index = slice(None) if len(columns) == width else np.array(columns)
-            summary = _summarise(stamps, values, bounds)
-            if not done.isdisjoint(columns):  # a live link may deliver one channel in several groupings
-                newer = summary[2] >= np.nan_to_num(seen_at[index], nan=-np.inf)
-                summary = tuple(
-                    np.where(newer, new, old[index]) for new, old in zip(summary, (mean, last, seen_at), strict=True)
-                )
-            mean[index], last[index], seen_at[index] = summary
-            done.update(columns)
+            parts.append((columns, _summarise(stamps, values, bounds - bounds[0])))
             for position, column in enumerate(columns) if self._wave else ():
                 if column in self._wave:
                     wave = _resample(stamps, values[position], edges, self._wave[column])
                     waves[column] = np.where(np.isnan(wave), waves[column], wave) if column in waves else wave
         for column in self._wave.keys() - waves.keys():
             waves[column] = np.full((len(time), self._wave[column]), np.nan)
-        return self._finish(time, mean, last, seen_at, waves)
+        return self._finish(time, *_combine(parts, width, len(time)), waves)
 
     def _finish(self, time: Floats, mean: Floats, last: Floats, seen_at: Floats, waves: dict[int, Floats]) -> Frames:
         """Fill empty rows from the last sample while it still stands, and blank idle time."""
@@ -154,7 +149,7 @@ class Aligner:
                 recent[gappy] = np.take_along_axis(np.column_stack([carried[gappy], recent[gappy]]), source, 1)
             stands = time - seen_at[gappy] <= self._hold[gappy, None]
             values[gappy] = np.where(empty[gappy], np.where(stands, last[gappy], np.nan), values[gappy])
-        self._held, self._held_at = last[:, -1].copy(), seen_at[:, -1].copy()
+        self._held[:], self._held_at[:] = last[:, -1], seen_at[:, -1]
         for column, wave in waves.items():
             values[column, np.isnan(wave[:, 0])] = np.nan
         idle = np.zeros(len(time), dtype=bool)
@@ -186,8 +181,22 @@ def _window(samples: _Samples, start: int, stop: int) -> Floats:
     return samples.values[:, start:stop].astype(float)
 
 
-def _summarise(stamps: Floats, values: Floats, bounds: Ints) -> tuple[Floats, ...]:
-    """Each row's mean, last value and last stamp, with shape (columns, rows); NaN where it has no sample."""
+def _combine(parts: list[tuple[tuple[int, ...], _Summary]], width: int, rows: int) -> _Summary:
+    """The summaries of groups of columns as one. A live link may deliver a channel in several groups."""
+    if len(parts) == 1 and len(parts[0][0]) == width:
+        return parts[0][1]
+    whole = np.full((3, width, rows), np.nan)
+    done: set[int] = set()
+    for columns, summary in parts:
+        index = np.array(columns)
+        newer = None if done.isdisjoint(columns) else summary[2] >= np.nan_to_num(whole[2, index], nan=-np.inf)
+        for old, new in zip(whole, summary, strict=True):
+            old[index] = new if newer is None else np.where(newer, new, old[index])
+        done.update(columns)
+    return whole[0], whole[1], whole[2]
+
+
+def _summarise(stamps: Floats, values: Floats, bounds: Ints) -> _Summary:
     sizes = bounds[1:] - bounds[:-1]
     valid = ~np.isnan(values)
     if valid.all() and sizes.all():

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from keelwatch.signals.filters import Holder, Smoother
+from keelwatch.signals.filters import Holder, Smoother, Smoothers
 from keelwatch.signals.frames import Frames
 from keelwatch.signals.layout import Layout
 from keelwatch.signals.roles import Role
@@ -82,7 +82,7 @@ class Drive:
         self._lowest, self._highest = commands.low - slack, commands.high + slack
         self._variants = np.vstack([np.ones(len(span)), 1 - WEAKENING * commands.actuators[: None if weakened else 0]])
         self._held = Holder(commands.neutral)
-        self._memories = [Smoother(rows, start_at_first=True) for rows in MEMORY_ROWS]
+        self._memories = Smoothers(MEMORY_ROWS, start_at_first=True)
         self._unsettled = Smoother(_SETTLE_ROWS)
 
     def push(self, frames: Frames) -> Terms:
@@ -96,9 +96,9 @@ class Drive:
         effort = (effort[:, None] * self._variants).reshape(-1, count)
         size = np.abs(effort)
         shapes = np.concatenate([size, effort, effort * size, np.tanh(effort @ mixing[:-1] + mixing[-1]) / 4], 1)
-        lagged = [memory(shapes.reshape(rows, -1)).reshape(rows, len(self._variants), -1) for memory in self._memories]
-        terms = np.concatenate(lagged, axis=2)
-        load = (lagged[-2][:, 0, :count] + lagged[-1][:, 0, :count]).mean(axis=1, keepdims=True)
+        lagged = self._memories(shapes.reshape(rows, -1)).reshape(len(MEMORY_ROWS), rows, len(self._variants), -1)
+        terms = lagged.transpose(1, 2, 0, 3).reshape(rows, len(self._variants), -1)
+        load = (lagged[-2, :, 0, :count] + lagged[-1, :, 0, :count]).sum(axis=1, keepdims=True) / count
         return Terms(
             np.hstack([terms[:, 0], np.ones((rows, 1))]),
             terms[:, :1] - terms[:, 1:],

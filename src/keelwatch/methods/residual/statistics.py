@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from keelwatch.methods.residual.drive import Terms
-from keelwatch.signals.filters import Smoother
+from keelwatch.signals.filters import Smoother, Smoothers
 from keelwatch.types import Bools, Floats
 
 SPANS = (1, 3, 12, 64)
@@ -48,9 +48,9 @@ class Statistics:
     """The size of each residual over several spans, alone and given the others, and the growth of its spread."""
 
     def __init__(self, links: Links, spans: Sequence[int]) -> None:
-        self._links, self._unmixing = links, unmixing(links.precision)
-        self._smoothers = [Smoother(rows) for rows in spans]
-        self._spread, self._recent_spread = Smoother(SPREAD_ROWS), Smoother(SPREAD_ROWS / 4)
+        self._links, self._unmixing, self._per_roughness = links, unmixing(links.precision), 1 / links.roughness
+        self._count, self._averages = len(spans), Smoothers(spans[1:])
+        self._spreads = Smoothers((SPREAD_ROWS, SPREAD_ROWS / 4))
         self.lasting: Floats = np.empty(0)
         """The last rows' residuals, averaged over `SPANS[2]`."""
 
@@ -58,23 +58,27 @@ class Statistics:
         """Shape (2 * spans + 1, rows, targets): levels, then relations, then spread. All are 0 where missing."""
         missing = np.isnan(residuals)
         if gappy := missing.any():
-            residuals = impute(residuals, missing, self._links.precision)
-        count = len(self._smoothers)
-        averages = [smooth(residuals) for smooth in self._smoothers]
-        out = np.empty((2 * count + 1, *residuals.shape))
-        levels, relations = out[:count], out[count:-1]
-        for index, level in enumerate(averages):
-            np.matmul(level, self._unmixing, out=relations[index])
-            np.abs(level, out=levels[index])
-        self.lasting = averages[2]
-        rough = np.abs(relations[0] - relations[1]) / self._links.roughness - 1
+            residuals = impute(residuals, missing, self._links.precision).astype(residuals.dtype)
+        count, width = self._count, residuals.shape[1]
+        out = np.empty((2 * count + 1, *residuals.shape), dtype=residuals.dtype)
+        levels, relations, spread = out[:count], out[count:-1], out[-1]
+        levels[0] = residuals
+        self._averages(residuals, out=levels[1:])
+        self.lasting = levels[2].copy()
+        unmixing = self._unmixing.astype(out.dtype, copy=False)
+        np.matmul(levels.reshape(-1, width), unmixing, out=relations.reshape(-1, width))
+        np.subtract(relations[0], relations[1], out=spread)
+        np.abs(out, out=out)
+        spread *= self._per_roughness.astype(out.dtype, copy=False)
+        spread -= 1
         if gappy:
-            rough[missing] = 0
-        np.abs(relations, out=relations)
+            spread[missing] = 0
         # A long average counts only while the recent past still bears it out, so that an event ends with its cause.
         sizes = out[:-1].reshape(2, count, *residuals.shape)
         np.minimum(sizes[:, 2:], _GATE * sizes[:, 1:2], out=sizes[:, 2:])
-        np.maximum(np.minimum(self._spread(rough), _GATE * self._recent_spread(rough)), 0, out=out[-1])
+        lasting, recent = self._spreads(spread)
+        recent *= _GATE
+        np.maximum(np.minimum(lasting, recent, out=recent), 0, out=spread)
         if gappy:
             out[:, missing] = 0
         return out

@@ -18,7 +18,7 @@ from keelwatch.signals.roles import Role
 from keelwatch.types import Bools, Floats
 
 _FOLDS = 8
-_PIECE = 16 * STRETCH
+_PIECE = 12 * STRETCH
 _SLOW_ROWS = 8
 _SHRINKAGE, _SLOW_SHRINKAGE = 0.15, 0.02
 _SPAN_SUPPORT = 20
@@ -185,13 +185,12 @@ class _Fit:
 
 
 def _peaks(residuals: Floats, statistics: Statistics) -> Peaks:
-    stretches, squares = [], 0.0
+    """Single precision is ample for peaks, and twice as quick."""
+    stretches, squares = [], np.zeros(1)
     for first in range(0, len(residuals), _PIECE):
-        sizes = statistics.push(residuals[first : first + _PIECE])
-        squares += np.einsum("ijk,ijk->ik", sizes, sizes)
+        sizes = statistics.push(residuals[first : first + _PIECE].astype(np.float32))
+        squares = squares + np.einsum("ijk,ijk->ik", sizes, sizes)
         if short := -sizes.shape[1] % STRETCH:
             sizes = np.pad(sizes, ((0, 0), (0, short), (0, 0)))
-        stretches.append(sizes.reshape(len(sizes), -1, STRETCH, sizes.shape[2]).max(axis=2).astype(np.float32))
-    return Peaks(
-        np.concatenate(stretches, axis=1).swapaxes(0, 1), np.asarray(squares), (~np.isnan(residuals)).sum(axis=0)
-    )
+        stretches.append(sizes.reshape(len(sizes), -1, STRETCH, sizes.shape[2]).max(axis=2))
+    return Peaks(np.concatenate(stretches, axis=1).swapaxes(0, 1), squares, (~np.isnan(residuals)).sum(axis=0))

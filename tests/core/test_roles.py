@@ -1,0 +1,77 @@
+import numpy as np
+import polars as pl
+import pytest
+
+import keelwatch
+from keelwatch.errors import UsageError
+from keelwatch.signals.roles import assign_roles, full_turn
+from keelwatch.signals.survey import survey
+
+
+def mission(seed):
+    rng, time = np.random.default_rng(seed), np.arange(600.0)
+    columns = {
+        "time": time,
+        "a": time * 3 + 5,
+        "b": np.full(600, 10.0 + seed),
+        "c": (time * 7 + rng.normal(size=600)) % 360,
+        "d": 10 * seed + np.sin(time / 300) + rng.normal(0, 0.05, 600),
+        "e": np.zeros(600),
+        "f": np.full(600, np.nan),
+        "g": rng.normal(size=600),
+        "trim_alarm_offset": np.zeros(600),
+        **{name: rng.normal(size=600) for name in ("thr_left", "servo_current", "lat", "yaw", "yaw_rate", "label")},
+    }
+    return keelwatch.read(pl.DataFrame(columns))
+
+
+def roles(**wishes):
+    found = assign_roles(survey([mission(seed) for seed in range(3)]), **wishes)
+    return {name: str(role) for name, (role, _) in found.items()}
+
+
+@pytest.mark.parametrize(
+    ("name", "role"),
+    {
+        "a": "clock",
+        "b": "setting",
+        "c": "angle",
+        "d": "wanderer",
+        "e": "flag",
+        "g": "response",
+        "trim_alarm_offset": "flag",
+        "thr_left": "command",
+        "servo_current": "response",
+        "lat": "position",
+        "yaw": "angle",
+        "yaw_rate": "response",
+    }.items(),
+)
+def test_roles_follow_behaviour_and_names(name, role):
+    assert roles()[name] == role
+
+
+def test_labels_and_empty_columns_are_never_judged():
+    assert roles().get("label", "ignored") == "ignored"
+    assert roles().get("f", "dead") == "dead"
+
+
+def test_the_user_overrules():
+    found = roles(commands=["G"], ignore=["yaw*"], roles={"lat": "response"})
+    assert [found[name] for name in ("g", "thr_left", "yaw_rate", "lat")] == [
+        "command",
+        "response",
+        "ignored",
+        "response",
+    ]
+
+
+@pytest.mark.parametrize("wishes", [{"commands": ["rudder"]}, {"roles": {"g": "captain"}}])
+def test_a_wish_that_cannot_be_met_is_an_error(wishes):
+    with pytest.raises(UsageError, match=r"rudder|captain"):
+        roles(**wishes)
+
+
+@pytest.mark.parametrize("turn", [360, 2 * np.pi, 65536])
+def test_a_turn_is_measured_from_the_wraps(turn):
+    assert full_turn([np.arange(500) * 0.0137 * turn % turn]) == pytest.approx(turn)
