@@ -22,7 +22,7 @@ _MOST_EVENTS = 8
 _MOST_CHANNELS = 6
 _ALL_POINTS = 20_000
 """Shared among the channels of all the events' figures, which bounds the size of a report."""
-_COMMAND_COLOURS = (GREEN, PURPLE, ORANGE, SKY)
+_COMMAND_COLOURS = (GREEN, ORANGE, PURPLE, SKY)
 _THINNEST_BAND = 0.03
 """A band under this share of its panel's height cannot be seen."""
 

@@ -63,6 +63,7 @@ def stack(panels: Sequence[Panel], span: tuple[float, float], shades: Sequence[S
         "margin": _MARGIN,
         "meta": {"clock": True},
         "hovermode": "x",
+        "hoverlabel": {"namelength": -1},
         "hoversubplots": "axis",
         "legend": {"y": 1 + (_TITLE - 4) / total, "itemclick": False, "itemdoubleclick": False, "traceorder": "normal"},
         "legend2": {"orientation": "h", "x": 0, "y": -_TITLE / total, "yanchor": "top"},

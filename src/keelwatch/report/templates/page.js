@@ -6,7 +6,7 @@ const STEPS = [0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800,
 
 // Ticks that read as the text does: m:ss, or h:mm:ss past the first hour.
 function clockTicks([from, to], width) {
-  const most = Math.max(3, width / 110);
+  const most = Math.max(5, width / 90);
   const step = STEPS.find((size) => (to - from) / size <= most) ?? 86400 * Math.ceil((to - from) / most / 86400);
   const two = (number) => String(Math.floor(number)).padStart(2, "0");
   const tickvals = [];
