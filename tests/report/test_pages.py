@@ -30,7 +30,7 @@ def test_an_event_zooms_on_one_clock_and_prints(browser, results, tmp_path):
         assert list(dict.fromkeys(sections)) == ["verdict", "timeline", "event", "trust", "sensitivity"]
         plot = page.locator("#timeline .plot")
         ticks, box = plot.locator(".xtick text"), plot.bounding_box()
-        assert ticks.all_text_contents()[:2] == ["0:00", "1:00"]
+        assert {"0:00", "1:00", "4:00"} <= set(ticks.all_text_contents())
 
         page.mouse.move(box["x"] + 0.5 * box["width"], box["y"] + 120)
         page.mouse.down()
