@@ -47,12 +47,12 @@ def command(
 
     say(" Faults are injected into 3 more healthy missions.", lead="\nMeasuring what it would miss.")
     spare = [simulated(f"held-out/simulated-{seed}", seed) for seed in range(50, 53)]
-    model = replace(model, sensitivity=measure_sensitivity(model, spare))
+    model = replace(model, sensitivity=measure_sensitivity(model, spare, within=10))
     model.save(out / "simulated-boat.kw")
 
     say(" In the second, the left propeller picks up a rope at 2:30.\n", lead="\nChecking two new missions.")
     show_result(model.check(simulated("simulated-healthy", 100)).to_dict())
-    result = model.check(simulated("simulated-rope", 101, "entanglement"))
+    result = model.check(simulated("simulated-rope", 109, "entanglement"))
     show_result(result.to_dict())
     say(f" {result.report(out / 'simulated-rope.html').resolve().as_uri()}", lead="Open the report:")
     say(f"The logs and the model are in {out}.")

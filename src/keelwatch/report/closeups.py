@@ -9,7 +9,7 @@ from keelwatch.alarms.events import Event
 from keelwatch.diagnosis.advice import ADVICE
 from keelwatch.logs.recording import Channel
 from keelwatch.report.panels import POINTS, Panel, event_shade, line, stack
-from keelwatch.report.style import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, SKY, Spec, tint
+from keelwatch.report.style import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, SKY, VERMILION, Spec, tint
 from keelwatch.report.thinning import thin
 from keelwatch.result import Result, Traces
 from keelwatch.signals.roles import Role
@@ -23,6 +23,9 @@ _MOST_CHANNELS = 6
 _ALL_POINTS = 20_000
 """Shared among the channels of all the events' figures, which bounds the size of a report."""
 _COMMAND_COLOURS = (GREEN, ORANGE, PURPLE, SKY)
+_EXPECTED = "Expected", BLUE
+_ACTED_LIKE = "Acted like", VERMILION
+"""What a method expects of a command is the weaker one that would explain the vehicle's response."""
 _THINNEST_BAND = 0.03
 """A band under this share of its panel's height cannot be seen."""
 
@@ -95,6 +98,8 @@ class _View:
         column = traces.channels.index(name)
         measured, expected, reach = self._measured[name], traces.expected[:, column], BAND * traces.deviation[:, column]
         samples = [self._samples(name)] if self._columns[name].wave else []
+        if self._columns[name].role is Role.COMMAND:
+            return [Panel(name, unit, self._against(measured, expected, reach, _ACTED_LIKE))]
         panels = [Panel(name, unit, samples + self._against(measured, expected, reach))]
         known = ~np.isnan(measured + expected + reach)
         # A heading or a temperature may travel so far that both its band and its departure shrink to a hair.
@@ -105,7 +110,9 @@ class _View:
                 panels.append(Panel(f"{name} minus expected", unit, lines))
         return panels
 
-    def _against(self, measured: Floats, expected: Floats, reach: Floats) -> list[Spec]:
+    def _against(
+        self, measured: Floats, expected: Floats, reach: Floats, key: tuple[str, str] = _EXPECTED
+    ) -> list[Spec]:
         """The healthy band, the expected line and the measured one, as far as the method gives them."""
         kept = thin(self._points, measured, measured - expected)
         time, measured, expected, reach = self._time[kept], measured[kept], expected[kept], reach[kept]
@@ -113,7 +120,7 @@ class _View:
         around, edges = _outline(time, expected, reach)
         lines = [
             line("Healthy band", around, edges, SKY, legendrank=3, **band),
-            line("Expected", time, expected, BLUE, legendrank=2),
+            line(key[0], time, expected, key[1], legendrank=2),
         ]
         known = [trace for trace in lines if not np.isnan(trace["y"]).all()]
         return [*known, line("Measured", time, measured, INK, legendrank=1)]
