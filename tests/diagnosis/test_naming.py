@@ -1,0 +1,197 @@
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import pytest
+
+import keelwatch
+from keelwatch import Channel, Example, Recording
+from keelwatch.simulate import boat, inject
+
+KNOWN = ("entanglement", "speed-bias", "thrust-loss")
+
+
+def mission(seed, fault=None, severity=0.5, onset=0.0):
+    return boat(seed=seed, duration=120, fault=fault, severity=severity, onset=onset if fault else None)
+
+
+def without(log, name):
+    return replace(log, channels={key: channel for key, channel in log.channels.items() if key != name})
+
+
+@pytest.fixture(scope="module")
+def healthy():
+    return [mission(seed) for seed in range(10)]
+
+
+@pytest.fixture(scope="module")
+def model(healthy):
+    examples = [
+        Example(mission(100 * kind + i, fault, size), fault, severity=size)
+        for kind, fault in enumerate(KNOWN, 1)
+        for i, size in enumerate((0.3, 0.5, 0.7))
+    ]
+    return keelwatch.fit(healthy, faults=examples)
+
+
+@pytest.mark.parametrize("fault", [None, *KNOWN])
+def test_unseen_missions_are_named(model, fault):
+    findings = [model.diagnose(mission(seed, fault)) for seed in range(50, 54)]
+    assert [finding.label for finding in findings] == [fault or "healthy"] * 4
+    for finding in findings:
+        assert list(finding.probabilities) == ["healthy", *KNOWN]
+        assert sum(finding.probabilities.values()) == pytest.approx(1)
+        assert (finding.severity is None) == (fault is None)
+
+
+def test_a_fault_in_the_last_quarter_is_not_outvoted_by_the_rest(model):
+    assert model.diagnose(mission(60, "speed-bias", onset=90)).label == "speed-bias"
+
+
+def test_one_example_is_enough(healthy):
+    model = keelwatch.fit(healthy, faults={fault: [mission(20 + i, fault)] for i, fault in enumerate(KNOWN)})
+    assert [model.diagnose(mission(61, fault, 0.6)).label for fault in KNOWN] == list(KNOWN)
+
+
+def test_a_short_example_holds_its_own_beside_long_ones(healthy):
+    short = mission(20, "speed-bias").between(40, 44)
+    model = keelwatch.fit(
+        healthy, faults={"short": [short], "long": [mission(s, "entanglement") for s in (21, 22, 23)]}
+    )
+    assert model.diagnose(mission(62, "speed-bias")).label == "short"
+
+
+def test_the_evidence_gives_the_channel_the_direction_and_the_size(model):
+    reason = model.diagnose(mission(63, "speed-bias", 0.5)).reason
+    size, rest = reason.split("surge was ")[1].split(" ", 1)
+    assert rest.startswith("m/s higher")
+    assert float(size) == pytest.approx(0.5, abs=0.15)
+
+
+def test_severity_follows_the_truth_and_its_interval_holds_it(model):
+    sizes = (0.3, 0.45, 0.6, 0.8)
+    findings = [model.diagnose(mission(64 + i, "speed-bias", size)) for i, size in enumerate(sizes)]
+    np.testing.assert_allclose([finding.severity for finding in findings], sizes, atol=0.12)
+    for finding, size in zip(findings, sizes, strict=True):
+        low, high = finding.severity_interval
+        assert low <= size <= high < low + 0.6
+    assert [findings[0].severe, findings[-1].severe] == [False, True]
+
+
+def test_a_severity_may_fall_as_the_fault_grows(stroke):
+    examples = [
+        Example(stroke(20 + i, sag=1 - left / 100), "weak", severity=left) for i, left in enumerate((90, 80, 60))
+    ]
+    model = keelwatch.fit([stroke(seed) for seed in range(6)], faults=examples)
+    mild, bad = (model.diagnose(stroke(40, sag=sag)) for sag in (0.15, 0.38))
+    assert (mild.severity, bad.severity) == pytest.approx((85, 62), abs=5)
+    assert (mild.severe, bad.severe) == (False, True)
+
+
+def test_one_severity_gives_no_estimate_and_says_so(stroke):
+    model = keelwatch.fit([stroke(0), stroke(1)], faults=[Example(stroke(2, sag=0.3), "weak", severity=3)])
+    finding = model.diagnose(stroke(3, sag=0.3))
+    assert (finding.label, finding.severity) == ("weak", None)
+    assert any("two severities" in note for note in model.summary.notes)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda log: inject(log, "sway", "noise", size=0.3),
+        lambda log: inject(log, "sway", "bias", size=1.0),
+        lambda log: inject(log, "yaw_rate", "stuck", start=10),
+        lambda log: inject(inject(log, "surge", "bias", size=0.5), "current", "noise", size=6),
+    ],
+)
+def test_a_fault_unlike_any_example_is_unknown(model, change):
+    log = change(mission(70))
+    finding = model.diagnose(log)
+    assert finding.label == "unknown"
+    assert finding.hint
+    assert list(finding.probabilities) == ["healthy", *KNOWN]
+    assert {event.diagnosis.label for event in model.check(log).events} == {"unknown"}
+
+
+def test_an_inconclusive_log_still_has_probabilities(model):
+    finding = model.diagnose(without(mission(71), "sway"))
+    assert finding.label == "inconclusive"
+    assert list(finding.probabilities) == ["healthy", *KNOWN]
+    assert model.diagnose(mission(71).between(0, 0.01)).label == "inconclusive"
+
+
+def test_strange_commands_do_not_pass_for_a_known_fault(model):
+    log = inject(inject(mission(72), "throttle_left", "bias", size=3), "throttle_right", "bias", size=3)
+    assert model.diagnose(log).label == "inconclusive"
+
+
+def test_the_classifier_alarms_on_what_only_it_can_see():
+    def hum(seed, damping=0.0):
+        """Damping makes a channel quieter, which no limit on a residual can see."""
+        rng = np.random.default_rng(seed)
+        time, (one, noise) = np.arange(600) / 10, rng.normal(size=(2, 600))
+        values = np.cumsum(rng.normal(size=600)) * 0.02 + noise * (1 - damping)
+        return Recording({"a": Channel(time, values), "b": Channel(time, one)})
+
+    healthy = [hum(seed) for seed in range(20)]
+    blind, taught = keelwatch.fit(healthy), keelwatch.fit(healthy, faults={"muffled": [hum(s, 0.4) for s in (30, 31)]})
+    faulty = [hum(seed, 0.4) for seed in range(40, 46)]
+    assert sum(blind.check(log).verdict == "fault" for log in faulty) <= 1
+    for result in map(taught.check, faulty):
+        assert result.verdict == "fault"
+        assert {(event.diagnosis.label, event.channels[0]) for event in result.events} == {("muffled", "a")}
+    assert sum(taught.check(hum(seed)).verdict != "healthy" for seed in range(100, 140)) <= 4
+
+
+def test_examples_do_not_teach_the_battery_or_an_ignored_channel(stroke):
+    def marked(log, mark):
+        time = log.channels["flow"].time
+        return replace(log, channels={**log.channels, "bench": Channel(time, mark + 0.01 * np.sin(time))})
+
+    faults = {"slow": [marked(stroke(20 + i, lag=0.1, battery=13), 1) for i in range(4)]}
+    model = keelwatch.fit([marked(stroke(seed), 0) for seed in range(8)], faults=faults, ignore=["bench"])
+    assert model.diagnose(marked(stroke(40, battery=13), 1)).label == "healthy"
+    assert model.diagnose(marked(stroke(41, lag=0.1, battery=16), 0)).label == "slow"
+
+
+def test_examples_do_not_teach_that_a_channel_was_not_logged(healthy):
+    faults = {"speed-bias": [without(mission(seed, "speed-bias"), "current") for seed in (20, 21)]}
+    model = keelwatch.fit(healthy, faults=faults)
+    assert model.diagnose(mission(73, "speed-bias")).label == "speed-bias"
+    assert model.diagnose(without(mission(74), "current")).probabilities["healthy"] > 0.5
+
+
+def test_recordings_may_differ_in_rate(stroke):
+    faults = {"slow": [stroke(20, lag=0.4, rate=40), stroke(21, lag=0.4)], "weak": [stroke(22, sag=0.3, rate=10)]}
+    model = keelwatch.fit([stroke(seed) for seed in range(6)], faults=faults)
+    assert [model.diagnose(stroke(40, **fault)).label for fault in ({"lag": 0.4}, {"sag": 0.3}, {})] == [
+        *faults,
+        "healthy",
+    ]
+
+
+def test_a_saved_model_names_faults_with_numpy_alone(model, tmp_path):
+    model.save(tmp_path / "boat.kw")
+    script = (
+        "import sys, keelwatch; from keelwatch.simulate import boat;"
+        "print(keelwatch.load(sys.argv[1]).diagnose(boat(seed=50, duration=120, fault='speed-bias')).label,"
+        "{'sklearn', 'scipy', 'torch'} & set(sys.modules))"
+    )
+    run = subprocess.run(
+        [sys.executable, "-c", script, tmp_path / "boat.kw"], capture_output=True, text=True, check=True
+    )
+    assert run.stdout.strip() == "speed-bias set()"
+
+
+def test_real_auv_dives_are_named(data):
+    def dives(name, numbers):
+        paths = [data / "haizhe" / name / f"{name}_{number}.csv" for number in numbers]
+        return [keelwatch.read(pl.read_csv(path, infer_schema_length=None).drop("time"), rate=20) for path in paths]
+
+    faults = ("AddWeight", "PressureGain_constant", "PropellerDamage_bad", "PropellerDamage_slight")
+    model = keelwatch.fit(dives("Normal", range(10)), faults={name: dives(name, range(10)) for name in faults})
+    labels = [(name, model.diagnose(log).label) for name in faults for log in dives(name, range(10, 20))]
+    assert sum(name == label for name, label in labels) >= 28
+    assert sum(label == "healthy" for _, label in labels) <= 1
