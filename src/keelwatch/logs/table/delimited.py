@@ -133,7 +133,10 @@ def _split(line: str, separator: str) -> list[str]:
     if separator == " ":
         return [cell.strip('"') for cell in re.findall(_SPACED, re.sub(r"^\s*(#+|%|//)\s+", r"\1", line))]
     if '"' in line and len(line) < csv.field_size_limit():
-        return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
+        return [
+            cell.strip()
+            for cell in next(csv.reader([" ".join(line.splitlines())], delimiter=separator, skipinitialspace=True))
+        ]
     return [cell.strip() for cell in line.split(separator)]
 
 

@@ -45,10 +45,9 @@ def _opened(path: Path) -> Iterator[Any]:
     try:
         _check_archive(path)
         yield fastexcel.read_excel(path)
-    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error) as error:
-        raise ReadError(
-            f"{path} is not a whole workbook: {str(error).splitlines()[0]}. Open it in a spreadsheet and save it again."
-        ) from error
+    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+        cause = str(error).partition("\n")[0]
+        raise ReadError(f"{path} is not a whole workbook: {cause}. Open it and save it again.") from error
 
 
 def _load(book: Any, sheet: str, kind: str) -> pl.DataFrame:
