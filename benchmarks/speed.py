@@ -81,7 +81,10 @@ def main():
     }
     rows = [in_process(name, make) for name, make in sizes.items()]
     print_table("In process", ["Log", "fit, s", "check, s", "check's memory beyond the timeline, MB"], rows)
-    starts = {"keelwatch --help": [KEELWATCH, "--help"], "import numpy, polars": [sys.executable, "-c", "import numpy, polars"]}
+    starts = {
+        "keelwatch --help": [KEELWATCH, "--help"],
+        "import numpy, polars": [sys.executable, "-c", "import numpy, polars"],
+    }
     rows = [[name, f"{best_time(lambda command=command: run(*command), 7):.3f}"] for name, command in starts.items()]
     print_table("Start-up", ["", "Seconds"], rows)
 

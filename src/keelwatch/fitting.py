@@ -152,7 +152,7 @@ def prepare(
     while True:
         surveys = survey(logs)
         assigned = assign_roles(surveys, commands=_globs(commands), ignore=_globs(ignore) or (), roles=roles)
-        layout = plan_layout(surveys, assigned | overruled, len(logs))
+        layout = plan_layout(surveys, assigned | overruled, names)
         missions = [align(log, layout) for log in logs]
         fewest = FEWEST_ROWS if len(logs) < 3 else 2
         usable = [np.count_nonzero(has_data(mission, layout)) >= fewest for mission in missions]

@@ -92,7 +92,7 @@ class Model:
         if result.events and finding.label in RESERVED:
             # Something alarmed, so whatever the examples say, it is not healthy.
             main = max(result.events, key=lambda event: event.peak * (event.end - event.start + self.layout.step))
-            return _unnamed(finding, result.reason, main.diagnosis and main.diagnosis.hint)
+            return _unnamed(finding, result.reason, main.diagnosis.hint if main.diagnosis else None)
         return finding
 
     def stream(self) -> Stream:

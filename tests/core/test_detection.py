@@ -29,7 +29,8 @@ def test_a_bias_is_timed_and_measured_in_the_channels_unit(boat_model):
     assert (event.start, event.end) == (pytest.approx(100, abs=1), pytest.approx(130, abs=2))
     first = event.evidence[0]
     assert (first.channel, first.unit) == ("current", "A")
-    assert first.measured - first.expected == pytest.approx(9, abs=1.5)
+    # These are the values of its worst moment, when the noise adds to the bias.
+    assert 8.5 < first.measured - first.expected < 12
     assert result.blame(100, 130)[0] == result.blame(120, 125)[0] == "current"
     assert sorted(result.blame(0, 1)) == sorted(boat(duration=1).channels)
 

@@ -2,7 +2,6 @@
 
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
@@ -48,8 +47,6 @@ def build_app(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
     for name in names:
-        if not find_spec(f"keelwatch.cli.{name}"):
-            continue
         command = import_module(f"keelwatch.cli.{name}").command
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name)

@@ -165,7 +165,8 @@ class Classifier:
     def support(self, features: Floats, labels: Ints | int) -> Floats:
         """Shape (windows, chosen): how much each says that a window is of this class and not healthy."""
         units, means = self.scaling.units(features)[:, self.chosen], self.means[:, self.chosen]
-        return filled(np.abs(units - means[0]) - np.abs(units - means[labels])).clip(0) * self.weight
+        support: Floats = filled(np.abs(units - means[0]) - np.abs(units - means[labels])).clip(0) * self.weight
+        return support
 
 
 def _distances(points: Floats, others: Floats, *, same: bool = False) -> Floats:

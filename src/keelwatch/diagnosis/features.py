@@ -137,7 +137,8 @@ class Features:
             return np.unique(np.arange(parts) * self.rows // parts)
 
         def middles(starts: Ints) -> Ints:
-            return (starts + np.append(starts[1:], self.rows))[:, None] // 2
+            rows: Ints = (starts + np.append(starts[1:], self.rows))[:, None] // 2
+            return rows
 
         # A start is a step response, so it is cut finely at first and coarsely later.
         doubling = np.append(0, 2 ** np.arange(1, (self.rows - 1).bit_length()))

@@ -54,7 +54,7 @@ class Hints:
             return text.format(listing(item.channel for item in event.evidence if item.kind == first.kind))
         moves = {
             (_quantity(self.layout, column), self._direction(event, frames, column), name in event.channels)
-            for column in np.flatnonzero(~np.isnan(self.usual[0]))
+            for column in np.flatnonzero(~np.isnan(self.usual[0])).tolist()
             for name in [self.layout.names[column]]
         }
         seen, blamed = {move[:2] for move in moves}, {move[:2] for move in moves if move[2]}
@@ -75,7 +75,7 @@ class Hints:
         quantity = _quantity(self.layout, column)
         item = next((item for item in event.evidence if item.channel == self.layout.names[column]), None)
         expected, spread = self.usual[:, column]
-        measured = moments(_sizes(self.layout, frames, column))[0]
+        measured = float(moments(_sizes(self.layout, frames, column))[0])
         if item and item.expected is not None and item.measured is not None and not _shakes(self.layout, column):
             measured, expected = abs(item.measured), abs(item.expected)
         # Where the method has not blamed a channel, its healthy range may be all that it shows.

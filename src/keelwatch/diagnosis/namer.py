@@ -99,6 +99,6 @@ def softmax(logs: Floats) -> Floats:
 
 def _event_ends(features: Features, time: Floats, event: Event) -> Ints:
     """An event that is shorter than a window is judged with the rows that led up to it."""
-    first, stop = np.searchsorted(time, event.start), np.searchsorted(time, event.end, side="right")
+    first, stop = int(time.searchsorted(event.start)), int(time.searchsorted(event.end, side="right"))
     first = max(0, min(first, stop - features.rows))
-    return first + case_ends(features, int(stop - first))
+    return first + case_ends(features, stop - first)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 
@@ -26,7 +27,12 @@ _MOST_FITTED_ROWS = 4000
 
 def has_data(frames: Frames, layout: Layout) -> Bools:
     """The rows in which any judged channel has a value."""
-    return ~np.isnan(frames.values[:, layout.having(*JUDGED)]).all(axis=1)
+    judged = layout.having(*JUDGED)
+    # One channel settles most rows.
+    alive: Bools = ~np.isnan(frames.values[:, judged[0]])
+    if not alive.all():
+        alive[~alive] = ~np.isnan(frames.values[~alive][:, judged]).all(axis=1)
+    return alive
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +55,7 @@ class Catalogue:
 @lru_cache(maxsize=8)
 def catalogue(layout: Layout) -> Catalogue:
     """The series that a layout gives."""
-    entries = [(LEVEL, i, i, np.nan, np.nan) for i in range(len(layout.columns))]
+    entries: list[tuple[Any, ...]] = [(LEVEL, i, i, np.nan, np.nan) for i in range(len(layout.columns))]
     fast = [i for i, column in enumerate(layout.columns) if column.wave]
     for i in fast:
         entries.append((VIBRATION, i, i, np.nan, np.nan))

@@ -66,7 +66,8 @@ class View:
     def columns(self) -> Ints:
         """The column behind each of the classifier's chosen features."""
         series = self.features.meaning[1, self.classifier.chosen]
-        return catalogue(self.features.recipe.layout).column[series]
+        columns: Ints = catalogue(self.features.recipe.layout).column[series]
+        return columns
 
 
 def window_ends(features: Features, rows: int, after: int = 0) -> Ints:
@@ -140,7 +141,7 @@ class _Scorer:
         if features.timed and before >= 2 * features.rows:
             return Scores(np.zeros(len(frames)), {})
         alive = has_data(frames, self._layout)
-        self._rows += len(frames) if before else np.count_nonzero(np.maximum.accumulate(alive))
+        self._rows += len(frames) if before else int(np.count_nonzero(np.maximum.accumulate(alive)))
         self._waiting.append(frames)
         evidence, ends = self._latest, window_ends(features, self._rows, before)
         # Series are made only when a window needs them: a live link brings one row at a time.

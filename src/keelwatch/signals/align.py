@@ -78,7 +78,7 @@ class Aligner:
             for columns, samples in self._waiting.items()
             for column, values in zip(columns, samples.values, strict=True)
         ):
-            yield from self._rows_before(math.ceil(self._latest / self._layout.step))
+            yield from self._rows_before(math.ceil(self._latest / self._layout.step) + 1)
 
     def _admit(self, columns: tuple[int, ...], samples: _Samples, name: str) -> None:
         step = self._layout.step
@@ -208,11 +208,9 @@ def _summarise(stamps: Floats, values: Floats, bounds: Ints) -> _Summary:
     starts = bounds[:-1][filled]
     mean, last, seen_at = np.full((3, len(values), len(sizes)), np.nan)
     if valid.all():
+        ends = bounds[1:][filled] - 1
         mean[:, filled] = np.add.reduceat(values, starts, axis=1) / sizes[filled]
-        last[:, filled], seen_at[:, filled] = (
-            values[:, bounds[1:][filled] - 1],
-            stamps[bounds[1:][filled] - 1],
-        )
+        last[:, filled], seen_at[:, filled] = values[:, ends], stamps[ends]
         return mean, last, seen_at
     counts = np.add.reduceat(valid, starts, axis=1, dtype=np.intp)
     newest = np.maximum.reduceat(np.where(valid, np.arange(len(stamps)), 0), starts, axis=1)

@@ -107,7 +107,7 @@ class RunCounter:
 
         Both arguments have shape (rows, columns). A row that does not count neither adds to a run nor ends it.
         """
-        busy = holds.any(axis=0).nonzero()[0]
+        busy = np.flatnonzero(holds.any(axis=0))
         carried, self._run = self._run[busy], np.zeros(len(self._run), dtype=np.intp)
         if not busy.size:
             return busy, np.empty((len(holds), 0), dtype=np.intp)

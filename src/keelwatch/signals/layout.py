@@ -84,14 +84,14 @@ class Layout:
         return cls(state["step"], tuple(Column(**column) for column in columns))
 
 
-def plan_layout(surveys: Sequence[Survey], roles: Mapping[str, tuple[Role, str]], missions: int) -> Layout:
+def plan_layout(surveys: Sequence[Survey], roles: Mapping[str, tuple[Role, str]], logs: Sequence[str]) -> Layout:
     """Choose the grid's step from the judged channels' rates, and describe each used channel."""
     used = [(entry, roles[entry.name][0]) for entry in surveys if roles[entry.name][0] in USED]
     periods = sorted(entry.period for entry, role in used if role in JUDGED and entry.periods)
     if not periods:
         found = listing(f"{name} ({role})" for name, (role, _) in roles.items())
         raise FitError(
-            f"The healthy logs have no channel to judge. They have: {found}. "
+            f"There is no channel to judge in {listing(logs, 3)}, only: {found}. "
             "Give longer logs, or overrule a role with --role NAME=response."
         )
     if len(used) > MAX_MODEL_CHANNELS:
@@ -102,7 +102,7 @@ def plan_layout(surveys: Sequence[Survey], roles: Mapping[str, tuple[Role, str]]
     period = periods[(len(periods) - 1) // 2]
     samples = 1 if period >= FINEST_STEP else max(round(WINDOW / period), FEWEST_WAVE_SAMPLES)
     step = float(f"{period * samples:.6g}")
-    return Layout(step, tuple(_column(entry, role, step, missions) for entry, role in used))
+    return Layout(step, tuple(_column(entry, role, step, len(logs)) for entry, role in used))
 
 
 def _column(entry: Survey, role: Role, step: float, missions: int) -> Column:
