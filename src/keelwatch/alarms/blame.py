@@ -27,7 +27,8 @@ def rank_channels(time: Floats, measured: Floats, expected: Floats, evidence: Fl
             np.nan_to_num(measured[rows].astype(float) - expected[rows])
             for rows in (span, past, slice(None, None, 1 + len(time) // 5000))
         )
-        scale = before.std(axis=0) + 0.5 * throughout.std(axis=0)
+        # A command or a flag has no expected value while all is well, and so no healthy past to move from.
+        scale = (before.std(axis=0) + 0.5 * throughout.std(axis=0)) * ~np.isnan(expected[past]).all(axis=0)
         moved = np.sqrt(((during - np.median(before, axis=0)) ** 2).mean(axis=0))
         guilt += moved / np.where(scale > 0, scale, np.inf)
     return np.argsort(-guilt, kind="stable")

@@ -59,7 +59,7 @@ class Readings:
 
     @cached_property
     def _detailed(self) -> list[tuple[Scores, float]]:
-        return [(scores.details() if scores.details else scores, threshold) for scores, threshold in self.parts]
+        return [(scores.detailed(), threshold) for scores, threshold in self.parts]
 
     def _first(self, candidates: Sequence[Floats | None]) -> Floats:
         merged = np.full(self.frames.values.shape, np.nan)

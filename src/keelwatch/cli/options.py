@@ -12,7 +12,6 @@ if TYPE_CHECKING:
 
 ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file from `keelwatch fit`.")]
 Logs = Annotated[list[Path], typer.Argument(metavar="LOG...", help="Logs, or folders of logs.")]
-Healthy = Annotated[list[Path], typer.Argument(metavar="HEALTHY...", help="Healthy logs, or folders of them.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, one object per line.")]
 Seed = Annotated[int, typer.Option(min=0, help="Seeds every random choice.")]
 

@@ -83,6 +83,10 @@ class Scores:
     details: "Callable[[], Scores] | None" = None
     """Where the per-channel arrays are costly: makes them on demand, and `evidence` may be left empty."""
 
+    def detailed(self) -> "Scores":
+        """These scores with their per-channel arrays."""
+        return self.details() if self.details else self
+
 
 class Scorer(Protocol):
     """Scores one mission causally, in bounded memory. Any cutting of the rows gives the same scores."""

@@ -15,6 +15,8 @@ KINDS = ("stuck", "dropout", "flag")
 
 _MARGIN = 3.0
 """A sensor may stay still, or silent, this many times longer than it ever did in training."""
+_COARSE_STEPS, _COARSE_MARGIN = 32, 10.0
+"""A sensor whose healthy range has fewer steps than this stands still whenever things are calm, and gets longer."""
 _FEWEST_ROWS = 12
 _SHORTEST_DROPOUT = 2.0
 """Seconds."""
@@ -58,7 +60,8 @@ class SensorChecks:
                 for record, (columns, run) in zip(longest, runs.push(frames), strict=True):
                     record[columns] = np.maximum(record[columns], run.max(axis=0))
         floor = np.array([max(_FEWEST_ROWS, 3 * column.hold / layout.step) for column in layout.columns])
-        stuck = np.maximum(_MARGIN * longest[0], floor)
+        coarse = high - low < _COARSE_STEPS * np.array([column.resolution for column in layout.columns])
+        stuck = np.maximum(np.where(coarse, _COARSE_MARGIN, _MARGIN) * longest[0], floor)
         silent = np.maximum(_MARGIN * longest[1], np.maximum(floor, _SHORTEST_DROPOUT / layout.step))
         silent[layout.having(Role.ARMED)] = np.inf
         return cls(layout, stuck, silent, low, high, rest)

@@ -142,12 +142,14 @@ class _Scorer:
         self._images, self._guard = ImageScorer(detector), detector.guard.scorer()
 
     def push(self, frames: Frames) -> Scores:
-        score, guard, weight = self._images.push(frames), self._guard.push(frames), self._detector.guard_weight
-        # The network judges an image as a whole. Its score is laid on the channels in it by how far each departs.
-        departure = np.maximum.reduce([np.full(frames.values.shape, 1e-9), *guard.evidence.values()])
-        departure *= self._detector.shown
-        evidence = {"pattern": departure * (np.nan_to_num(score) / departure.max(axis=1))[:, None]}
-        if weight:
-            score = np.fmax(score, weight * guard.score)
+        pattern, guard, weight = self._images.push(frames), self._guard.push(frames), self._detector.guard_weight
+        score = np.fmax(pattern, weight * guard.score) if weight else pattern
+        return Scores(score, {}, details=lambda: self._by_channel(score, pattern, guard.detailed()))
+
+    def _by_channel(self, score: Floats, pattern: Floats, guard: Scores) -> Scores:
+        """The network judges an image as a whole. Its score is laid on the channels in it by how far each departs."""
+        departure = np.maximum.reduce(list(guard.evidence.values()), initial=1e-9) * self._detector.shown
+        evidence = {"pattern": departure * (np.nan_to_num(pattern) / departure.max(axis=1))[:, None]}
+        if weight := self._detector.guard_weight:
             evidence |= {kind: weight * part for kind, part in guard.evidence.items()}
         return Scores(score, evidence, guard.expected, guard.deviation)

@@ -8,7 +8,7 @@ from keelwatch.methods.base import Scores
 from keelwatch.methods.residual.drive import Commands, Drive
 from keelwatch.methods.residual.evidence import Observation, by_channel
 from keelwatch.methods.residual.regression import errors
-from keelwatch.methods.residual.statistics import SPANS, Effects, Links, Statistics, lost_effect
+from keelwatch.methods.residual.statistics import SPANS, Effects, Links, Statistics, lost_effect, together
 from keelwatch.methods.residual.targets import Targets
 from keelwatch.signals.frames import Frames
 from keelwatch.signals.layout import Layout
@@ -21,6 +21,8 @@ class Limits:
 
     statistics: Floats
     """Shape (2 * spans + 1, targets), in the order of `Statistics.push`."""
+    together: float
+    """For the third highest target, as a share of its own limit."""
     effect: float
     usual_energy: Floats
     """Per actuator, the mean energy of its signature in healthy missions."""
@@ -74,12 +76,14 @@ class _Scorer:
         residuals /= deviation
         sizes = self._statistics.push(residuals)
         sizes *= self._per_limit
-        score = sizes.max(axis=0).max(axis=1)
+        worst = sizes.max(axis=0)
+        score = departure = np.maximum(worst.max(axis=1), together(worst) / detector.limits.together)
         lost = match = energy = np.empty((len(frames), 0))
         if len(detector.commands.actuators):
             match, energy = self._effects.push(residuals, deviation, terms)
             lost = lost_effect(match, energy, detector.limits.usual_energy) / detector.limits.effect
             score = np.maximum(score, lost.max(axis=1))
         score[~targets.enough(residuals)] = np.nan
-        seen = Observation(frames, residuals, self._statistics.lasting, deviation, sizes, lost, match, energy)
+        lasting, limits = self._statistics.lasting, detector.limits.statistics
+        seen = Observation(frames, residuals, lasting, deviation, sizes, limits, departure, lost, match, energy)
         return Scores(score, {}, details=lambda: by_channel(score, seen, targets, detector.commands, detector.links))

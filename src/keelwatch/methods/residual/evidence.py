@@ -6,7 +6,7 @@ import numpy as np
 
 from keelwatch.methods.base import Scores
 from keelwatch.methods.residual.drive import WEAKENING, Commands
-from keelwatch.methods.residual.statistics import SPANS, Links
+from keelwatch.methods.residual.statistics import SPANS, Links, unmixing
 from keelwatch.methods.residual.targets import Targets
 from keelwatch.signals.frames import Frames
 from keelwatch.types import Floats
@@ -26,6 +26,9 @@ class Observation:
     deviation: Floats
     sizes: Floats
     """The statistics over their limits, shape (statistics, rows, targets)."""
+    limits: Floats
+    departure: Floats
+    """Shape (rows,): the score that the sizes give, which is above the highest of them where several rise together."""
     lost: Floats
     """The evidence of a lost effect over its limit, shape (rows, actuators), with its match and energy below."""
     match: Floats
@@ -41,8 +44,12 @@ def by_channel(score: Floats, seen: Observation, targets: Targets, commands: Com
         columns[:, targets.judged] = values[:, :own]
         return columns
 
-    level, relation, spread = seen.sizes[:spans].max(axis=0), seen.sizes[spans:-1].max(axis=0), seen.sizes[-1]
+    level = seen.sizes[:spans].max(axis=0)
+    relation = _own_part(seen.sizes[spans:-1], seen.limits[spans:-1], links.precision)
+    spread = _own_part(seen.sizes[-1:], seen.limits[-1:], links.precision)
     worst = np.maximum(np.maximum(level, relation), spread)
+    for part in level, relation, spread, worst:
+        part *= (seen.departure / np.maximum(worst.max(axis=1), 1e-30))[:, None]
     deviation = np.array(np.broadcast_to(seen.deviation, worst.shape))
     # Where a channel departs from the others more than from the commands, the others say what to expect.
     given_others = np.nan_to_num(seen.residuals) @ (links.precision / np.diag(links.precision))
@@ -68,6 +75,20 @@ def by_channel(score: Floats, seen: Observation, targets: Targets, commands: Com
         evidence["effect"] = np.zeros(expected.shape)
         evidence["effect"][:, targets.commands], expected[:, targets.commands] = _effect(seen, targets, commands)
     return Scores(score, evidence, expected, placed(deviation, np.nan))
+
+
+def _own_part(sizes: Floats, limits: Floats, precision: Floats) -> Floats:
+    """The highest of `sizes`, shape (statistics, rows, targets), less what the row's worst target accounts for.
+
+    One wild sensor breaks the relations of all the channels that it helps to predict, and they are not to blame.
+    """
+    raw, rows = sizes * limits[:, None], np.arange(sizes.shape[1])
+    worst = raw.sum(axis=0).argmax(axis=1)
+    coupling = np.abs(unmixing(precision)) / np.sqrt(np.diag(precision))[:, None]
+    np.fill_diagonal(coupling, 0)
+    raw -= coupling[worst] * raw[:, rows, worst, None]
+    own: Floats = (raw / limits[:, None]).max(axis=0).clip(0)
+    return own
 
 
 def _effect(seen: Observation, targets: Targets, commands: Commands) -> tuple[Floats, Floats]:

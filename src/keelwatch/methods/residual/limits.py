@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from keelwatch.methods.residual.statistics import together
 from keelwatch.types import Floats
 
 STRETCH = 32
@@ -15,6 +16,8 @@ _LEAST, _MOST = 3.0, 12.0
 """The common limit's range, in healthy deviations. A wilder channel gets room of its own."""
 _POOL = 2.3
 """A block's usual peak, in deviations. A statistic whose peaks are higher is taken to deviate more."""
+_TOGETHER_MARGIN, _LEAST_TOGETHER = 1.2, 0.3
+"""Three targets at once alarm this far above their healthy peak, but not below this share of their own limits."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,8 +40,8 @@ def common_limit(peaks: Floats) -> float:
 
 def set_limits(
     blocks: Sequence[Peaks], floor: Floats, families: Floats, slack: Floats, own: float
-) -> tuple[Floats, list[Floats]]:
-    """Each statistic's limit, and each block's score per stretch against the limits that the other blocks give.
+) -> tuple[Floats, float, list[Floats]]:
+    """Each statistic's limit, the limit on `together`, and each block's held-out score per stretch.
 
     `floor`, shape (statistics, 1), is the least healthy deviation. Statistics with the same entry in `families`
     share one limit in deviations. `slack`, shape (targets,), widens a target's limits. No limit is
@@ -58,4 +61,7 @@ def set_limits(
     ratios = (tops / others).max(axis=2)
     common = np.array([[np.clip(common_limit(ratios[:, families == f].max(axis=1)), _LEAST, _MOST)] for f in families])
     limits = np.maximum(deviation(*(part.sum(axis=0) for part in parts)) * common, own * tops.max(axis=0))
-    return limits, [(b.stretches / (scale * common)).max(axis=(1, 2)) for b, scale in zip(blocks, others, strict=True)]
+    alone = [(b.stretches / (scale * common)).max(axis=(1, 2)) for b, scale in zip(blocks, others, strict=True)]
+    joint = [together((block.stretches / limits).max(axis=1)) for block in blocks]
+    shared = max(_TOGETHER_MARGIN * max(part.max() for part in joint), _LEAST_TOGETHER)
+    return limits, float(shared), [np.maximum(one, part / shared) for one, part in zip(alone, joint, strict=True)]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from keelwatch.methods.residual.drive import Terms
+from keelwatch.methods.residual.drive import WEAKENING, Terms
 from keelwatch.signals.filters import Smoother, Smoothers
 from keelwatch.types import Bools, Floats
 
@@ -14,6 +14,7 @@ SPANS = (1, 3, 12, 64)
 SPREAD_ROWS = 24
 EFFECT_ROWS = 300
 _GATE = 1.5
+_NOISE = 3.0
 _IDLE = 3.0
 """Times its usual energy that a signature must gather before the match is taken at face value."""
 
@@ -84,6 +85,11 @@ class Statistics:
         return out
 
 
+def together(sizes: Floats) -> Floats:
+    """Each row's third highest size, from shape (rows, targets). Chance seldom lifts three at once; a fault does."""
+    return np.partition(sizes, -3, axis=1)[:, -3] if sizes.shape[1] >= 3 else np.zeros(len(sizes))
+
+
 class Effects:
     """A matched filter per actuator: how well the residuals match what its weakening would do."""
 
@@ -98,7 +104,9 @@ class Effects:
         signature = (terms.lost.reshape(-1, width) @ self._weights).reshape(rows, actuators, -1)
         signature *= np.where(missing, 0.0, 1 / deviation)[:, None]
         weighted = (signature.reshape(rows * actuators, -1) @ self._precision).reshape(signature.shape)
-        match = -np.einsum("ijk,ik->ij", weighted, np.where(missing, 0.0, residuals))
+        # Even a dead actuator explains only so much, so one wild sensor cannot pass for it.
+        most = np.abs(signature) / WEAKENING + _NOISE
+        match = -np.einsum("ijk,ijk->ij", weighted, np.where(missing, 0.0, residuals)[:, None].clip(-most, most))
         return self._match(match), self._energy(np.einsum("ijk,ijk->ij", weighted, signature))
 
 

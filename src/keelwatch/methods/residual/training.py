@@ -74,7 +74,7 @@ class _Fit:
         band = self._standardise(regressions)
         links, fold_links = self._link()
         progress("Learning", 0.6)
-        limits, scores = self._limit_statistics(fold_links)
+        limits, shared, scores = self._limit_statistics(fold_links)
         effect, usual_energy, checks = 1.0, np.empty(0), 2
         if len(self._commands.actuators):
             effect, usual_energy, lost = self._limit_effects(regressions, fold_links, band)
@@ -86,7 +86,7 @@ class _Fit:
         progress("Learning", 1.0)
         layout = self._training.layout
         detector = ResidualDetector(
-            layout, self._commands, regression, band, links, Limits(limits, effect, usual_energy)
+            layout, self._commands, regression, band, links, Limits(limits, shared, effect, usual_energy)
         )
         return Fitted(detector, held_out, ceiling=1.0, checks=checks, floor=0.5)
 
@@ -152,7 +152,7 @@ class _Fit:
         total, count = moments.sum(axis=0), rows.sum(axis=0)
         return links(total, count), [links(total - moments[fold], count - rows[fold]) for fold in self._folds]
 
-    def _limit_statistics(self, links: list[Links]) -> tuple[Floats, list[Floats]]:
+    def _limit_statistics(self, links: list[Links]) -> tuple[Floats, float, list[Floats]]:
         """The statistics' limits, and each block's held-out score per row."""
         rows = sum(len(held.load) for held in self._held)
         spans = SPANS if rows >= _SPAN_SUPPORT * SPANS[-1] else SPANS[:-1]
@@ -161,10 +161,14 @@ class _Fit:
         slack = np.ones(len(self._targets.owner))
         slack[self._targets.wanderers] = _WANDER_SLACK
         slack[self._targets.levels] = 1 if self._several else _LEVEL_SLACK
-        limits, scores = set_limits(
+        limits, shared, scores = set_limits(
             blocks, _FLOOR / np.sqrt(2 * each[:, None] - 1), each > SPANS[1], slack, 1 + 1 / len(self._training.healthy)
         )
-        return limits, [np.repeat(s, STRETCH)[: len(held.load)] for s, held in zip(scores, self._held, strict=True)]
+        return (
+            limits,
+            shared,
+            [np.repeat(s, STRETCH)[: len(held.load)] for s, held in zip(scores, self._held, strict=True)],
+        )
 
     def _limit_effects(
         self, regressions: list[Floats], links: list[Links], band: Floats
