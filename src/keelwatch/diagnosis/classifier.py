@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from keelwatch.diagnosis.series import filled
-from keelwatch.diagnosis.weighing import Scaling, weigh
+from keelwatch.diagnosis.weighing import Scaling, standing_out, weigh
 from keelwatch.types import Bools, Floats, Ints, State
 
 _RIDGE = 0.1
@@ -17,6 +17,8 @@ _CELLS = 100_000
 _OTHER_SIZES = 0.6
 """With one example, a fault's effect may differ from it by this share. More examples show the spread themselves."""
 _FEW = 5
+_ENOUGH = 4
+"""Examples of each fault, from which on chance seldom separates the classes."""
 _MOST_CONDITIONS = 4
 _EXAMPLES_PER_CONDITION = 8
 
@@ -24,9 +26,10 @@ _EXAMPLES_PER_CONDITION = 8
 class _Classes:
     """Statistics by class of the training windows. All classes count equally, however many windows they have."""
 
-    def __init__(self, labels: Ints, count: int) -> None:
+    def __init__(self, labels: Ints, examples: Ints) -> None:
         self.labels = labels
-        member = np.eye(count)[labels]
+        self._doubt = float(_ENOUGH - examples[examples > 0][1:].min(initial=_ENOUGH)) / (_ENOUGH - 1)
+        member = np.eye(len(examples))[labels]
         sizes = member.sum(axis=0)
         self.seen = sizes > 0
         self.averaging = (member / np.maximum(sizes, 1)).T
@@ -43,7 +46,7 @@ class _Classes:
         means, variances = self.spread(units)
         between = means[self.seen].var(axis=0)
         shares: Floats = between / (between + variances[self.seen].mean(axis=0) + 1e-12)
-        return shares
+        return shares * standing_out(((means - means[0]) ** 2)[self.seen].max(axis=0), variances[0]) ** self._doubt
 
     def conditions(self, units: Floats, alike: Bools) -> Floats:
         """The directions in which recordings of one class differ most, such as load or temperature, as unit rows."""
@@ -120,7 +123,7 @@ class Classifier:
 
         `alike` marks the windows that differ from the rest of their class only in the operating conditions.
         """
-        classes, scaling = _Classes(labels, len(examples)), Scaling.of(features)
+        classes, scaling = _Classes(labels, examples), Scaling.of(features)
         units = scaling.units(features, clip=False)
         presence = classes.averaging @ ~np.isnan(units)
         # That a channel was not logged on the day of some fault says nothing about the fault.

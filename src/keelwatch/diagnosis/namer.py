@@ -54,7 +54,7 @@ class Namer:
 
     def _finding(self, view: View, described: Floats) -> Finding:
         names = [HEALTHY, *self.faults]
-        scores = view.classifier.scores(described).mean(axis=0)
+        scores = view.classifier.scores(described).mean(axis=0) + view.boost
         probabilities = dict(zip(names, softmax(view.sharpness * scores).tolist(), strict=True))
         best = int(scores.argmax())
         misfits = view.classifier.misfits(described, best, view.features.lasting)

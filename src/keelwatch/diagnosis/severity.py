@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from keelwatch.diagnosis.series import filled
-from keelwatch.diagnosis.weighing import Scaling, weigh
+from keelwatch.diagnosis.series import filled, moments
+from keelwatch.diagnosis.weighing import Scaling, standing_out, weigh
 from keelwatch.types import Bools, Floats, Ints, State
 
 _RIDGE = 0.2
@@ -50,14 +50,14 @@ class _Line:
     intercept: float
 
     @classmethod
-    def fit(cls, data: Graded) -> "_Line":
+    def fit(cls, data: Graded, moved: Floats) -> "_Line":
         features, averaging = data.features, data.averaging
         share = averaging.mean(axis=0)
         units = filled(Scaling.of(features).units(features))
         middles, middle = share @ units, float(share @ data.severities)
         units, targets = units - middles, data.severities - middle
         explained = ((share * targets) @ units) ** 2 / ((share @ units**2) * (share @ targets**2) + 1e-30)
-        chosen, weight = weigh(units, explained, _POWER)
+        chosen, weight = weigh(units, explained * moved, _POWER)
         weighted = units[:, chosen] * weight
         noise = np.diag(_RIDGE / share / len(share))
         slopes = weighted.T @ np.linalg.solve(weighted @ units[:, chosen].T + noise, targets)
@@ -90,18 +90,20 @@ class Gauge:
         Health anchors the line if that predicts the examples better: it does for a cut's length, not for an opening.
         """
         levels, level = np.unique(examples.severities, return_inverse=True)
+        usual, deviation = moments(healthy.features)
+        moved = filled(standing_out(moments((examples.features - usual) ** 2)[0], deviation**2))
         trials = []
         for anchor in healthy, healthy.where(np.zeros(len(healthy.logs), dtype=bool)):
             # Whole severities are held out: repeats of one damaged propeller would vouch for each other.
             errors = np.empty(len(level))
             for fold in range(min(_FOLDS, len(levels))):
                 out = level % _FOLDS == fold
-                line = _Line.fit(examples.where(~out).joined(anchor))
+                line = _Line.fit(examples.where(~out).joined(anchor), moved)
                 errors[out] = line.at(examples.features[out]) - examples.severities[out]
             means = examples.averaging @ errors
             trials.append((np.sqrt(np.mean(means**2)), np.std(errors - means @ (examples.averaging > 0)), anchor))
         error, scatter, anchor = min(trials, key=lambda trial: trial[0])
-        line = _Line.fit(examples.joined(anchor))
+        line = _Line.fit(examples.joined(anchor), moved)
         student = _Z + 2 / len(levels)  # close to Student's t, for as many degrees of freedom
         # The examples' end that reads further from health is the worse.
         ends = sorted(levels[[0, -1]].tolist(), key=lambda end: abs(end - line.at(healthy.features).mean()))

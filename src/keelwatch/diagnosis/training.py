@@ -17,7 +17,7 @@ from keelwatch.methods.base import Fitted, Training
 from keelwatch.signals.fingerprint import fingerprint
 from keelwatch.signals.roles import Role
 from keelwatch.types import Bools, Floats, Ints
-from keelwatch.words import listing
+from keelwatch.words import duration, listing
 
 _WINDOW_ROWS = (4, 64)
 _OPENING_ROWS = (16, 2048)
@@ -27,9 +27,13 @@ _MOST_WINDOWS = 300
 _FOLDS = 5
 _LOWEST_THRESHOLD = 0.7
 """A fault must lead health by this much to alarm, however quiet the held-out missions were."""
-_KNOWN_SHARE = 0.8
+_KNOWN_SHARE = 5 / 6
 """Of held-out recordings of known classes, this share is not called unknown."""
 _LEAST_STRANGE = (2.0, 8.0)
+_UNTRIED_STRANGE = (10.0, 16.0)
+"""With one recording of each class, nothing shows how much they vary, so only the far-off are called unknown."""
+_CLOSE_SHARE = 0.2
+"""Of held-out healthy recordings, this share may lose to a fault whose examples are scarce."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +56,8 @@ class _Trial(NamedTuple):
 
     scores: Floats
     label: int
-    strangeness: Floats
+    classifier: Classifier
+    windows: Floats
 
 
 def learn_faults(training: Training) -> tuple[Namer, dict[str, Fitted], list[str]]:
@@ -76,7 +81,14 @@ def learn_faults(training: Training) -> tuple[Namer, dict[str, Fitted], list[str
             detectors[name] = Fitted(views[name], held_out, floor=_LOWEST_THRESHOLD)
     training.progress("Learning the faults", 1.0)
     graded = {case.fault for case in training.cases if case.severity is not None}
-    notes = []
+    notes, needed = [], 2 * plans["windows"][0].rows
+    if brief := [
+        fault for i, fault in enumerate(faults, 1) if sum(len(p.series) for p in examples if p.label == i) < needed
+    ]:
+        notes.append(
+            f"The examples of {listing(brief)} are brief beside the others, so it may be called unknown. "
+            f"Give {duration(needed * training.layout.step)} or more."
+        )
     if lone := [
         fault for fault, gauge in zip(faults, views["windows"].gauges[1:], strict=True) if fault in graded and not gauge
     ]:
@@ -155,7 +167,10 @@ def _learn_view(features: Features, pieces: Sequence[_Piece], held_out: list[Flo
             continue
         classifier = fit(~out)
         if (rows := out[owner]).any():
-            trials += _trials(features, classifier, table[rows], owner[rows], labels, graded)
+            scores = classifier.scores(table[rows])
+            for index in np.unique(owner[rows]):
+                own = scores[owner[rows] == index].mean(axis=0)
+                trials.append(_Trial(own, labels[index], classifier, table[owner == index]))
         for piece in compress(pieces, out):
             if piece.place and (ends := window_ends(features, len(piece.series))).size:
                 mission, first = piece.place
@@ -164,7 +179,10 @@ def _learn_view(features: Features, pieces: Sequence[_Piece], held_out: list[Flo
     windows = Graded(table, filled(severities), owner)
     healthy = windows.where(labels[owner] == 0)
     gauges = [Gauge.fit(windows.where(rows), healthy) if graded[label] else None for label, rows in enumerate(known)]
-    return View(features, fit(np.ones(len(pieces), dtype=bool)), _sharpness(trials), _strangest(trials), gauges)
+    boost = _boost(trials, np.bincount(labels))
+    trials = [trial._replace(scores=trial.scores + boost) for trial in trials]
+    strangest = _strangest(trials, features.lasting, graded)
+    return View(features, fit(np.ones(len(pieces), dtype=bool)), boost, _sharpness(trials), strangest, gauges)
 
 
 def _samples(features: Features, pieces: Sequence[_Piece], counts: Ints, most_windows: int) -> tuple[Floats, Ints]:
@@ -182,29 +200,31 @@ def _samples(features: Features, pieces: Sequence[_Piece], counts: Ints, most_wi
     return table[usable], np.array(owners)[usable]
 
 
-def _trials(
-    features: Features, classifier: Classifier, table: Floats, owner: Ints, labels: Ints, graded: Bools
-) -> list[_Trial]:
-    pieces, piece, windows = np.unique(owner, return_inverse=True, return_counts=True)
-    scores = np.equal.outer(pieces, owner) @ classifier.scores(table) / windows[:, None]
-    misfits = classifier.misfits(table, scores.argmax(axis=1)[piece], features.lasting)
-    return [
-        _Trial(scores[i], labels[index], strangeness(misfits[piece == i], scores[i], graded))
-        for i, index in enumerate(pieces)
-    ]
+def _boost(trials: Sequence[_Trial], counts: Ints) -> Floats:
+    """Where examples are scarce beside healthy recordings, the border moves towards health, which is better known."""
+    leads = [trial.scores[0] - trial.scores[1:].max() for trial in trials if not trial.label]
+    scarcity = max(0, 1 - counts[1:].min() / counts[0])
+    lead = max(0.0, float(np.quantile(leads, _CLOSE_SHARE))) if leads else 0.0
+    boost: Floats = scarcity * lead * (np.arange(len(counts)) > 0)
+    return boost
 
 
 def _sharpness(trials: Sequence[_Trial]) -> float:
     """The one that gives the held-out recordings' true classes the most probability, near 5 if they are few."""
     candidates = np.geomspace(1, 16, 25)
     fits = -2 * np.log(candidates / 5) ** 2
-    for scores, label, _ in trials:
+    for scores, label, *_ in trials:
         fits += np.log(softmax(candidates[:, None] * scores)[:, label])
     return float(candidates[fits.argmax()])
 
 
-def _strangest(trials: Sequence[_Trial]) -> Floats:
+def _strangest(trials: Sequence[_Trial], lasting: Ints, graded: Bools) -> Floats:
     if not trials:
-        return np.array(_LEAST_STRANGE)
-    telling, worst = np.array([trial.strangeness for trial in trials]).T
+        return np.array(_UNTRIED_STRANGE)
+    telling, worst = np.transpose(
+        [
+            strangeness(t.classifier.misfits(t.windows, int(t.scores.argmax()), lasting), t.scores, graded)
+            for t in trials
+        ]
+    )
     return np.maximum([np.quantile(telling, _KNOWN_SHARE), 2 * np.quantile(worst, _KNOWN_SHARE)], _LEAST_STRANGE)

@@ -29,6 +29,8 @@ class View:
 
     features: Features
     classifier: Classifier
+    boost: Floats
+    """Added to each class's score, since many healthy recordings crowd out a fault that has few."""
     sharpness: float
     """Turns scores into log probabilities."""
     strangest: Floats
@@ -46,6 +48,7 @@ class View:
             "rows": self.features.rows,
             "timed": self.features.timed,
             "classifier": asdict(self.classifier),
+            "boost": self.boost,
             "sharpness": self.sharpness,
             "strangest": self.strangest,
             "gauges": [gauge and asdict(gauge) for gauge in self.gauges],
@@ -57,6 +60,7 @@ class View:
         return cls(
             Features(recipe, state["rows"], state["timed"]),
             Classifier.from_state(state["classifier"]),
+            state["boost"],
             state["sharpness"],
             state["strangest"],
             [gauge and Gauge.from_state(gauge) for gauge in state["gauges"]],

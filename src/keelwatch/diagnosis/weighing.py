@@ -8,6 +8,8 @@ from keelwatch.diagnosis.series import filled, moments
 from keelwatch.types import Floats, Ints
 
 _MOST_CHOSEN = 200
+_CLEAR = 9.0
+"""In healthy variances: a departure of three deviations half stands out."""
 _REACH = 0.5
 """Deviations beyond the trained range at which a feature is clipped, so that one wild value cannot decide."""
 
@@ -34,6 +36,15 @@ class Scaling:
         """NaN stays NaN."""
         units: Floats = (features - self.centre) / self.scale
         return np.minimum(np.maximum(units, self.low), self.high) if clip else units
+
+
+def standing_out(squares: Floats, healthy: Floats) -> Floats:
+    """From 0 to 1: how far a fault's mean square departure stands out from the healthy variance.
+
+    Among hundreds of features and a handful of examples, some fit the labels by chance. Those do not stand out.
+    """
+    share: Floats = squares / (squares + _CLEAR * healthy + 1e-12)
+    return share
 
 
 def weigh(units: Floats, explained: Floats, power: int) -> tuple[Ints, Floats]:

@@ -202,11 +202,8 @@ def _infer_unit(name: str, known: Floats, middle: float, log: str, earlier: str)
         # Microseconds since boot pass through the same numbers as epoch seconds, but in far longer strides.
         if _is_epoch(middle / TICKS_PER_SECOND[unit]) and (plain or step / TICKS_PER_SECOND[unit] < 1000):
             return unit
-    if middle >= 10_000 and _is_hhmmss(known).all():
-        coarse = earlier != "s" and (steps == 0).any() and not (known % 1).any()
-        if coarse or earlier == TIME_OF_DAY:
-            return TIME_OF_DAY
-    if _skips_like_hhmmss(known):
+    coarse = middle >= 10_000 and earlier != "s" and (steps == 0).any() and not (known % 1).any()
+    if ((coarse or earlier == TIME_OF_DAY) and _is_hhmmss(known).all()) or _skips_like_hhmmss(known):
         return TIME_OF_DAY
     serial = any(_is_epoch((middle - day) * _DAY) for day in _DAY_OF_1970.values())
     if serial and ("date" in name.lower() or earlier == "days"):
