@@ -60,7 +60,9 @@ def train(training: Training) -> Fitted:
     )
     scores = [_scores(detector, frames) for frames in unseen]
     # So far 1 is even odds. It moves up to the highest healthy score, so that the guard can share the scale.
-    highest = max(1.0, (healthy.max() - usual) / -usual) if settings.calibrate else 1.0
+    # Where the examples lie far beyond even odds, the room is spent on days that training did not show.
+    room = min(min(np.median(odds - usual) / 2, np.quantile(odds - usual, 0.01)) for odds in faulty) * bool(examples)
+    highest = max(-usual, healthy.max() - usual, room) / -usual if settings.calibrate else 1.0
     top = max(highest, np.nanmax(np.concatenate(scores))) if settings.calibrate else 1.0
     guard_peak = np.fmax.reduce(np.concatenate(guard.held_out), initial=guard.floor)
     weight = float(1 / (_GUARD_MARGIN * guard_peak)) if settings.guard else 0.0
