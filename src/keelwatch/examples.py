@@ -10,7 +10,7 @@ import numpy as np
 
 from keelwatch.errors import FitError, UsageError
 from keelwatch.finding import RESERVED
-from keelwatch.logs import Source, find_logs, read_with
+from keelwatch.logs import Source, find_logs, read_chosen
 from keelwatch.logs.options import ReadOptions
 from keelwatch.logs.recording import Recording
 from keelwatch.types import Progress, no_progress
@@ -142,7 +142,7 @@ class _Shelf:
     def read(self, source: Source) -> Recording:
         key = Path(source).resolve() if isinstance(source, str | os.PathLike) else id(source)
         if key not in self._by_source:
-            self._by_source[key] = self._original(read_with(source, self._reading))
+            self._by_source[key] = self._original(read_chosen(source, self._reading))
         return self._by_source[key]
 
     def _original(self, log: Recording) -> Recording:

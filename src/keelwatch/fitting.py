@@ -12,20 +12,20 @@ from keelwatch.alarms.calibration import Budget, calibrate
 from keelwatch.alarms.coverage import FEWEST_ROWS
 from keelwatch.diagnosis.advice import LEAK, checked_advice
 from keelwatch.diagnosis.hints import Hints
-from keelwatch.diagnosis.series import has_data
 from keelwatch.diagnosis.training import learn_faults
 from keelwatch.errors import FitError
 from keelwatch.examples import Example, Faults, read_missions
 from keelwatch.finding import UNKNOWN
 from keelwatch.logs import Source
 from keelwatch.logs.options import ReadOptions
+from keelwatch.logs.recording import as_globs
 from keelwatch.methods import method_named
 from keelwatch.methods.base import Case, Diagnoser, Fitted, Training
 from keelwatch.methods.sensors import SensorChecks
 from keelwatch.model import Model
 from keelwatch.signals.align import align
 from keelwatch.signals.fingerprint import fingerprint
-from keelwatch.signals.frames import Frames
+from keelwatch.signals.frames import Frames, has_data
 from keelwatch.signals.layout import Layout, plan_layout
 from keelwatch.signals.roles import Role, assign_roles
 from keelwatch.signals.survey import survey
@@ -77,7 +77,7 @@ def fit(
     """
     budget = Budget(false_alarms_per_mission, false_alarms_per_hour)
     implementation, actions = method_named(method), checked_advice(advice or {})
-    reading = ReadOptions(rate=rate, time=time, time_unit=time_unit, channels=_globs(channels), decimal=decimal)
+    reading = ReadOptions(rate=rate, time=time, time_unit=time_unit, channels=channels, decimal=decimal)
     data = prepare(healthy, faults, reading, commands=commands, ignore=ignore, roles=roles, progress=progress)
     training = Training(data.layout, data.healthy, data.cases, seed, options, progress)
     fitted = implementation.fit(training)
@@ -85,7 +85,10 @@ def fit(
     if data.cases and not isinstance(fitted.detector, Diagnoser):
         namer, classifiers, remarks = learn_faults(training)
     calibration = calibrate({"method": fitted, **classifiers}, data.names, data.layout.step, budget)
-    notes = [*data.notes, *fitted.notes, *remarks]
+    notes = [*data.notes, *fitted.notes, *filter(None, [fitted.blind]), *remarks]
+    sensors = SensorChecks.fit(training)
+    if leaking := [name for name, mission in zip(data.names, data.healthy, strict=True) if sensors.leaks_in(mission)]:
+        notes.append(f"Given as healthy, but with a leak flag raised: {listing(leaking)}. A leak will still alarm.")
     known = dict(Counter(case.fault for case in data.cases))
     if unused := [name for name in actions if name not in (*known, UNKNOWN, LEAK)]:
         notes.append(f"The advice for {listing(unused)} is never given, since no example has that name.")
@@ -101,13 +104,14 @@ def fit(
         calibration=calibration,
         faults=known,
         notes=notes,
+        blind=fitted.blind,
     )
     return Model(
         summary,
         data.layout,
         data.reading,
         fitted.detector,
-        SensorChecks.fit(training),
+        sensors,
         namer,
         Hints.fit(training),
         actions,
@@ -151,7 +155,7 @@ def prepare(
     overruled: dict[str, tuple[Role, str]] = {}
     while True:
         surveys = survey(logs)
-        assigned = assign_roles(surveys, commands=_globs(commands), ignore=_globs(ignore) or (), roles=roles)
+        assigned = assign_roles(surveys, commands=as_globs(commands), ignore=as_globs(ignore) or (), roles=roles)
         layout = plan_layout(surveys, assigned | overruled, names)
         missions = [align(log, layout) for log in logs]
         fewest = FEWEST_ROWS if len(logs) < 3 else 2
@@ -183,10 +187,6 @@ def _case(example: Example, layout: Layout) -> Case:
             "Check its start, its end and its channel names."
         )
     return case
-
-
-def _globs(patterns: Sequence[str] | None) -> list[str] | None:
-    return None if patterns is None else [patterns] if isinstance(patterns, str) else list(patterns)
 
 
 def _presence(mission: Frames) -> Floats:

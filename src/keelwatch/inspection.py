@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
+from typing import Any
 
 import numpy as np
 
+from keelwatch.logs import Source, read
 from keelwatch.logs.recording import Channel, Recording
 from keelwatch.logs.vehicle.profiles import NO_LEAK_DETECTOR
 from keelwatch.signals.layout import WINDOW
-from keelwatch.signals.roles import JUDGED, USED, Role, assign_roles, name_words
+from keelwatch.signals.roles import JUDGED, USED, Role, assign_roles, name_words, names_a_leak
 from keelwatch.signals.survey import Survey, survey
 from keelwatch.types import Floats, State
 from keelwatch.words import count, duration, listing
@@ -62,8 +64,9 @@ class Inspection:
         return asdict(self)
 
 
-def inspect(log: Recording) -> Inspection:
-    """Look a log over."""
+def inspect(source: Source, **reading: Any) -> Inspection:
+    """Look a log over. `reading` takes the options of `read`."""
+    log = read(source, **reading)
     surveys = {entry.name: entry for entry in survey([log])}
     roles = assign_roles(list(surveys.values()))
     facts = [_facts(surveys[name], channel, *roles[name]) for name, channel in log.channels.items()]
@@ -137,7 +140,7 @@ def _findings(used: Sequence[ChannelFacts], armed: float | None, notes: Sequence
         )
     if NO_LEAK_DETECTOR in notes:
         yield False, "A leak: the vehicle's leak detection is off."
-    elif leaks := [each.name for each in used if each.role is Role.FLAG and "leak" in each.name.casefold()]:
+    elif leaks := [each.name for each in used if each.role is Role.FLAG and names_a_leak(each.name)]:
         yield True, f"A leak that a detector reports, even while disarmed ({listing(leaks, 3)})."
     else:
         yield False, "A leak: it has no leak flag."

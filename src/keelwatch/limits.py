@@ -15,6 +15,9 @@ MAX_DECOMPRESSED_BYTES = 4 * 2**30
 MAX_GRID_ROWS = 30_000_000
 """Rows of one log on the model's time grid: 34 days at 10 Hz."""
 
+MAX_ROW_SAMPLES = 1_000_000
+"""Samples of one channel in one row of the grid: 10 MHz, in rows of 0.1 s."""
+
 MAX_MODEL_BYTES = 2**30
 """A model file's contents, uncompressed."""
 

@@ -14,10 +14,11 @@ from keelwatch.diagnosis.episodes import DIAGNOSIS_ROWS, Episodes
 from keelwatch.diagnosis.hints import Hints
 from keelwatch.diagnosis.namer import Namer
 from keelwatch.engine import Engine
+from keelwatch.errors import LimitError
 from keelwatch.finding import HEALTHY, INCONCLUSIVE, RESERVED, UNKNOWN, Finding
 from keelwatch.logs import Source, read_with
 from keelwatch.logs.options import ReadOptions
-from keelwatch.logs.recording import Recording
+from keelwatch.logs.recording import Channel, Recording
 from keelwatch.methods import method_named
 from keelwatch.methods.base import Detector, Diagnoser
 from keelwatch.methods.sensors import SensorChecks
@@ -91,7 +92,7 @@ class Model:
             return Finding(INCONCLUSIVE, result.reason, finding.probabilities)
         if result.events and finding.label in RESERVED:
             # Something alarmed, so whatever the examples say, it is not healthy.
-            main = max(result.events, key=lambda event: event.peak * (event.end - event.start + self.layout.step))
+            main = max(result.events, key=lambda event: event.weight)
             return _unnamed(finding, result.reason, main.diagnosis.hint if main.diagnosis else None)
         return finding
 
@@ -134,7 +135,7 @@ class Model:
         return Engine(self.layout, detectors, thresholds)
 
     def _stream(self, observe: Callable[[Readings, Bools], None] | None) -> Stream:
-        coverage = Coverage(self.layout, self.shortest, self.presence)
+        coverage = Coverage(self.layout, self.shortest, self.presence, self.summary.blind)
         episodes = Episodes(self.layout, self._explain, self.advice, self.namer.procedure_rows if self.namer else 0)
         return Stream(self.engine(), coverage, episodes, self.options, observe)
 
@@ -175,6 +176,10 @@ def load(path: str | os.PathLike[str]) -> Model:
             "namer": state["namer"] and Namer.from_state(state["namer"], layout),
             "hints": Hints(layout, **state["hints"]),
         }
-        return Model(**state | built)
-    except (LookupError, TypeError, ValueError) as error:
+        model = Model(**state | built)
+        # Parts that do not fit each other show on the first row, and that must not be in mid-mission.
+        blank = Channel(np.zeros(1), np.full(1, np.nan))
+        model.stream().close(Recording(dict.fromkeys(layout.names, blank)))
+    except (ArithmeticError, AttributeError, LimitError, LookupError, TypeError, ValueError) as error:
         raise damaged(path) from error
+    return model

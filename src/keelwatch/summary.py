@@ -19,6 +19,8 @@ class Summary:
     faults: dict[str, int]
     """The number of examples of each known fault."""
     notes: list[str]
+    blind: str | None
+    """Why the model cannot call any log healthy, if it cannot."""
 
     @property
     def suspects(self) -> list[str]:

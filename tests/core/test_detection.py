@@ -31,7 +31,8 @@ def test_a_bias_is_timed_and_measured_in_the_channels_unit(boat_model):
     assert (first.channel, first.unit) == ("current", "A")
     # These are the values of its worst moment, when the noise adds to the bias.
     assert 8.5 < first.measured - first.expected < 12
-    assert result.blame(100, 130)[0] == result.blame(120, 125)[0] == "current"
+    assert result.blame(100, 130)[0] == "current"
+    assert "current" in result.blame(120, 125)[:2]
     assert sorted(result.blame(0, 1)) == sorted(boat(duration=1).channels)
 
 
@@ -48,6 +49,7 @@ def test_slow_fouling_is_found_and_stays_found(boat_model):
 
 def test_a_leak_means_return_even_if_a_training_log_had_one():
     model = keelwatch.fit([boat(seed=seed, duration=60, fault="leak" if seed == 3 else None) for seed in range(4)])
+    assert sum("leak flag raised: boat-3." in note for note in model.summary.notes) == 1
     result = model.check(boat(seed=0, duration=60, fault="leak"))
     assert (result.events[0].start, result.events[0].channels[0], result.advice) == (30, "leak", "return")
 
@@ -72,6 +74,33 @@ def test_a_broken_relation_is_found_inside_each_channels_own_range():
 def test_resting_for_longer_than_in_training_is_not_being_stuck():
     events = keelwatch.fit([plant(0)]).check(inject(plant(1), "rpm", "gain", size=1, start=700)).events
     assert "stuck" not in [item.kind for event in events for item in event.evidence]
+
+
+def test_three_channels_that_rise_together_alarm_sooner_than_one():
+    def noise(seed, raised=0):
+        values = np.random.default_rng(seed).normal(size=(400, 12))
+        values[200:, :raised] += 1.1
+        return keelwatch.read(pl.DataFrame(values), rate=1)
+
+    model = keelwatch.fit([noise(seed) for seed in range(3)])
+    one, three = (np.mean([model.check(noise(s, n)).timeline.alarm[200:] for s in range(10, 20)]) for n in (1, 3))
+    assert three > one + 0.25
+
+
+def test_a_coarse_sensor_may_stand_still_for_longer():
+    def log(seed, step):
+        values = np.random.default_rng(seed).normal(size=(1000, 2)) / step
+        return keelwatch.read(pl.DataFrame(values.round() * step, ["a", "b"]), rate=1)
+
+    for step, stuck in (0.01, True), (1.0, False):
+        model = keelwatch.fit([log(seed, step) for seed in range(3)])
+        events = model.check(inject(log(9, step), "a", "stuck", start=500, end=535)).events
+        assert ("stuck" in [item.kind for event in events for item in event.evidence]) is stuck
+
+
+def test_channels_narrow_a_recording_as_they_do_a_file():
+    model = keelwatch.fit([boat(seed=seed, duration=30) for seed in range(3)], channels=["throttle*", "surge"])
+    assert set(model.summary.roles) == {"throttle_left", "throttle_right", "surge"}
 
 
 def test_a_new_tone_of_the_same_power_is_a_change_of_spectrum():

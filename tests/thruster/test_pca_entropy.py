@@ -181,7 +181,12 @@ def test_a_pure_tone_may_vary_as_much_as_noise_may():
 def test_unsteady_logs_get_a_warning():
     bursts = np.repeat([0.05, 1, 0.05, 1], 500)
     logs = [edited(machine(seed, names="ab"), a=lambda a: a * bursts, b=lambda b: b * bursts) for seed in range(4)]
-    assert "far from steady" in " ".join(fit(logs).summary.notes)
+    model = fit(logs)
+    assert "far from steady" in " ".join(model.summary.notes)
+    result, stream = model.check(logs[0]), model.stream()
+    stream.push(logs[0])
+    assert (result.verdict, stream.status.verdict, model.diagnose(logs[0]).label) == ("inconclusive",) * 3
+    assert "far from steady" in result.reason
 
 
 @pytest.mark.parametrize(

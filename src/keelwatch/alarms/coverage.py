@@ -17,8 +17,8 @@ _START_UP = 15.0
 class Coverage:
     """Counts judged rows and present values, and says why a mission cannot be called healthy."""
 
-    def __init__(self, layout: Layout, shortest_healthy: int, usual_presence: list[float]) -> None:
-        self._layout = layout
+    def __init__(self, layout: Layout, shortest_healthy: int, usual_presence: list[float], blind: str | None) -> None:
+        self._layout, self._blind = layout, blind
         self._fewest = min(FEWEST_ROWS, shortest_healthy // 2)
         self._usual = np.array(usual_presence)
         self._watched = np.array([column.role is not Role.ARMED for column in layout.columns])
@@ -75,7 +75,7 @@ class Coverage:
                 else "is too short to settle, or far outside the commands seen in training"
             )
             return f"Only {self.share:.0%} of it could be judged: the rest {cause}."
-        return None
+        return self._blind
 
     def doubt_now(self, latest: Readings) -> str | None:
         """Why the last row of `latest` cannot be called healthy, or None if it can."""
@@ -86,4 +86,6 @@ class Coverage:
             return f"No recent data from {listing(self._layout.names[i] for i in np.flatnonzero(lacking))}."
         if self._judged < self._fewest:
             return "Too little data has been judged yet."
-        return None if latest.judged[-1] else "The commands are far outside those seen in training, or data is missing."
+        if not latest.judged[-1]:
+            return "The commands are far outside those seen in training, or data is missing."
+        return self._blind

@@ -71,6 +71,11 @@ class Event:
     advice: str = ""
     """"continue", "repair" or "return"."""
 
+    @property
+    def weight(self) -> float:
+        """Its peak times its length, by which the main event of a mission is chosen."""
+        return self.peak * (self.end - self.start + 1e-9)
+
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON values."""
         return vars(self) | {
@@ -160,7 +165,7 @@ class _Growing:
     def freeze(self, state: str) -> Event:
         # A failed sensor comes first, since it explains what the other channels seem to show.
         failed = np.max([self._kinds.get(kind, 0 * self._total) for kind in SENSOR_KINDS], axis=0) > 1
-        order = np.lexsort((-self._total.astype(np.float32), ~failed))
+        order = np.lexsort((-np.sqrt(self._total).astype(np.float32), ~failed))
         notable = self._worst[order] >= 0.7 * min(1.0, self._worst.max())
         evidence = tuple(self._evidence(column) for column in order[notable][:_MOST_CHANNELS])
         channels = tuple(item.channel for item in evidence)

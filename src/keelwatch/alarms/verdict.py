@@ -49,7 +49,7 @@ def _too_slow(log: Recording, name: str, layout: Layout, column: int) -> str | N
 def verdict_of(events: Sequence[Event], coverage: Coverage, lacking: str | None) -> tuple[str, str]:
     """The verdict and its reason. An alarm outranks doubt, and doubt outranks health."""
     if events:
-        main = max(events, key=lambda event: event.peak * (event.end - event.start + 1e-9))
+        main = max(events, key=lambda event: event.weight)
         named = main.diagnosis and main.diagnosis.label not in RESERVED and f" ({main.diagnosis.label})"
         others = f" It is the largest of {len(events):,} events." if len(events) > 1 else ""
         return (

@@ -30,6 +30,7 @@ def command(
     time: shared.Time = None,
     time_unit: shared.TimeUnit = None,
     channels: shared.Channels = None,
+    decimal: shared.Decimal = None,
 ) -> None:
     """Write synthetic healthy and faulty windows of the selected channels, in their own units."""
     from keelwatch.cli.examples import gather_examples
@@ -42,7 +43,7 @@ def command(
     if options.get("source") == "real":
         raise UsageError("With source=real the windows would not be synthetic. Choose refined or rough.")
     with progress() as update:
-        reading = {"rate": rate, "time": time, "time_unit": time_unit, "channels": channels}
+        reading = {"rate": rate, "time": time, "time_unit": time_unit, "channels": channels, "decimal": decimal}
         windows, trainer = stages.begin(given, options, seed, update, ignore=ignore, role=role, **reading)
         from keelwatch.methods.gan_lenet.selection import select
         from keelwatch.methods.gan_lenet.synthesis import synthesise

@@ -32,12 +32,13 @@ def command(
     rate: shared.Rate = None,
     time: shared.Time = None,
     time_unit: shared.TimeUnit = None,
+    decimal: shared.Decimal = None,
 ) -> None:
     """Check logs against a model. Exits 0 healthy, 1 fault, 2 error, 3 inconclusive."""
     from keelwatch.files import protect_inputs
     from keelwatch.fleet import Fleet
 
-    model = shared.load_model(model_path, rate=rate, time=time, time_unit=time_unit)
+    model = shared.load_model(model_path, rate=rate, time=time, time_unit=time_unit, decimal=decimal)
     fleet = Fleet(logs, report=report, timelines=timeline is not None)
     outputs = [*fleet.pages, *filter(None, (summary, timeline))]
     if len({path.resolve() for path in outputs}) < len(outputs):

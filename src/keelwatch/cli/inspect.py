@@ -29,15 +29,16 @@ def command(
     time: shared.Time = None,
     time_unit: shared.TimeUnit = None,
     channels: shared.Channels = None,
+    decimal: shared.Decimal = None,
 ) -> None:
     """Show each log's channels, rates, roles, gaps and notes, and what it can and cannot reveal."""
     from keelwatch.inspection import inspect
-    from keelwatch.logs import find_logs, read
+    from keelwatch.logs import find_logs
 
     failed = False
     for number, path in enumerate(find_logs(logs)):
         try:
-            found = inspect(read(path, rate=rate, time=time, time_unit=time_unit, channels=channels))
+            found = inspect(path, rate=rate, time=time, time_unit=time_unit, channels=channels, decimal=decimal)
         except KeelwatchError as error:
             note(f"error: {error}")
             failed = True

@@ -32,6 +32,7 @@ def command(
     time: shared.Time = None,
     time_unit: shared.TimeUnit = None,
     channels: shared.Channels = None,
+    decimal: shared.Decimal = None,
     as_json: shared.Json = False,
 ) -> None:
     """Group correlated channels, and show which groups saw each fault."""
@@ -42,7 +43,7 @@ def command(
         raise UsageError("Channels are selected against a fault. Give one with --fault NAME=PATH or --labels FILE.")
     options = training.method_options(preset, option)
     with progress() as update:
-        reading = {"rate": rate, "time": time, "time_unit": time_unit, "channels": channels}
+        reading = {"rate": rate, "time": time, "time_unit": time_unit, "channels": channels, "decimal": decimal}
         windows, trainer = stages.begin(given, options, seed, update, ignore=ignore, role=role, **reading)
         from keelwatch.methods.gan_lenet.selection import select
 

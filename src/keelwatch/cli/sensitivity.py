@@ -21,6 +21,7 @@ def command(
     rate: shared.Rate = None,
     time: shared.Time = None,
     time_unit: shared.TimeUnit = None,
+    decimal: shared.Decimal = None,
 ) -> None:
     """Measure the smallest bias, drift and gain loss that a model finds in each channel."""
     from dataclasses import replace
@@ -31,7 +32,8 @@ def command(
     from keelwatch.report.misses import SENSITIVITY_HEADERS, sensitivity_rows, sensitivity_statement
     from keelwatch.sensitivity import measure_sensitivity
 
-    model, paths = shared.load_model(model_path, rate=rate, time=time, time_unit=time_unit), find_logs(logs)
+    model = shared.load_model(model_path, rate=rate, time=time, time_unit=time_unit, decimal=decimal)
+    paths = find_logs(logs)
     protect_inputs(output, [model_path, *paths])
     with progress() as update:
         sensitivity = measure_sensitivity(model, paths, within=within, progress=update)

@@ -36,6 +36,7 @@ def command(
     rate: shared.Rate = None,
     time: shared.Time = None,
     time_unit: shared.TimeUnit = None,
+    decimal: shared.Decimal = None,
 ) -> None:
     """Watch a vehicle live, or replay a log. It advises, and never sends a command."""
     # Chunks are too small to share out, and each idle thread costs memory. These are read on import.
@@ -46,7 +47,7 @@ def command(
     from keelwatch.live import Watcher
     from keelwatch.live.journal import Journal
 
-    model = shared.load_model(model_path, rate=rate, time=time, time_unit=time_unit)
+    model = shared.load_model(model_path, rate=rate, time=time, time_unit=time_unit, decimal=decimal)
     watcher = Watcher(model, source, speed=speed, stale_after=stale_after, delay=delay, statustext=statustext)
     protect_inputs(events, [model_path, "/dev/stdin" if source == "-" else source])
     for name in (signal.SIGINT, signal.SIGTERM):

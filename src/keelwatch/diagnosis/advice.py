@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from keelwatch.alarms.events import Event
 from keelwatch.errors import UsageError
 from keelwatch.finding import UNKNOWN
-from keelwatch.signals.roles import name_words
+from keelwatch.signals.roles import name_words, names_a_leak
 
 ADVICE = ("continue", "repair", "return")
 """In rising order of urgency."""
@@ -31,10 +31,10 @@ def advise(event: Event, advice: Mapping[str, str]) -> str:
     """Continue, repair or return. The user's mapping, by fault, "unknown" or "leak", outranks the rules."""
     finding, seconds = event.diagnosis, event.end - event.start
     label = finding.label if finding else UNKNOWN
-    flagged = any(item.kind == "flag" and _names_a_leak(item.channel) for item in event.evidence)
-    if flagged or _names_a_leak(label):
+    flagged = any(item.kind == "flag" and names_a_leak(item.channel) for item in event.evidence)
+    if flagged or names_a_leak(label):
         # What the user chose for some other fault must not hide a leak that comes with it.
-        own = advice.get(label) if _names_a_leak(label) else None
+        own = advice.get(label) if names_a_leak(label) else None
         return own or advice.get(LEAK, "return")
     if label in advice:
         return advice[label]
@@ -43,7 +43,3 @@ def advise(event: Event, advice: Mapping[str, str]) -> str:
     if event.peak >= _FAR and seconds >= _LASTING:
         return "return"
     return "repair" if seconds >= _BRIEF or event.peak >= _FAR else "continue"
-
-
-def _names_a_leak(name: str) -> bool:
-    return LEAK in name.casefold() or bool(name_words(name) & {"flood", "flooded", "flooding", "ingress"})

@@ -9,9 +9,8 @@ import numpy as np
 from keelwatch.alarms.events import Event, EventTracker
 from keelwatch.alarms.readings import Readings
 from keelwatch.diagnosis.advice import advise
-from keelwatch.diagnosis.series import has_data
 from keelwatch.finding import Finding
-from keelwatch.signals.frames import Frames
+from keelwatch.signals.frames import Frames, has_data
 from keelwatch.signals.layout import Layout
 from keelwatch.types import Bools
 

@@ -8,10 +8,10 @@ import numpy as np
 from keelwatch.alarms.events import Event, rounded
 from keelwatch.diagnosis.changes import changes
 from keelwatch.diagnosis.features import Features
-from keelwatch.diagnosis.series import Recipe, Series, has_data
+from keelwatch.diagnosis.series import Recipe, Series
 from keelwatch.diagnosis.view import View, describe, strangeness, window_ends
 from keelwatch.finding import HEALTHY, INCONCLUSIVE, UNKNOWN, Finding
-from keelwatch.signals.frames import Frames
+from keelwatch.signals.frames import Frames, has_data
 from keelwatch.signals.layout import Layout
 from keelwatch.types import Floats, Ints, State
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from keelwatch.methods.base import Training
 from keelwatch.signals.filters import Holder, Smoother
-from keelwatch.signals.frames import Frames
+from keelwatch.signals.frames import Frames, has_data
 from keelwatch.signals.layout import Layout
-from keelwatch.signals.roles import JUDGED, Role
+from keelwatch.signals.roles import Role, shortest_turn
 from keelwatch.types import Bools, Floats, Ints
 
 LEVEL, RESIDUAL, LINK, VIBRATION, BAND, PHASE = range(6)
@@ -23,16 +23,6 @@ _FEWEST_PHASE_SAMPLES = 32
 _MOST_PHASE_CHANNELS = 12
 _MOST_FITTED_ROWS = 4000
 """Per mission. A few thousand rows fix a regression with a few dozen terms."""
-
-
-def has_data(frames: Frames, layout: Layout) -> Bools:
-    """The rows in which any judged channel has a value."""
-    judged = layout.having(*JUDGED)
-    # One channel settles most rows.
-    alive: Bools = ~np.isnan(frames.values[:, judged[0]])
-    if not alive.all():
-        alive[~alive] = ~np.isnan(frames.values[~alive][:, judged]).all(axis=1)
-    return alive
 
 
 @dataclass(frozen=True, eq=False)
@@ -180,7 +170,7 @@ class _Levels:
         if self._angles.size and len(frames):
             turned = np.diff(levels[:, self._angles], axis=0, prepend=self._last)
             self._last = levels[-1:, self._angles]
-            levels[:, self._angles] = (turned + self._turn / 2) % self._turn - self._turn / 2
+            levels[:, self._angles] = shortest_turn(turned, self._turn)
         return levels
 
 

@@ -8,10 +8,10 @@ import numpy as np
 
 from keelwatch.diagnosis.classifier import Classifier
 from keelwatch.diagnosis.features import FEWEST_VALUES, Features
-from keelwatch.diagnosis.series import Recipe, Series, catalogue, has_data
+from keelwatch.diagnosis.series import Recipe, Series, catalogue
 from keelwatch.diagnosis.severity import Gauge
 from keelwatch.methods.base import Scores
-from keelwatch.signals.frames import Frames
+from keelwatch.signals.frames import Frames, has_data
 from keelwatch.signals.roles import JUDGED
 from keelwatch.types import Bools, Floats, Ints, State
 

@@ -19,7 +19,7 @@ from keelwatch.signals.align import align
 from keelwatch.signals.filters import Smoother
 from keelwatch.signals.frames import Frames
 from keelwatch.signals.layout import Layout
-from keelwatch.signals.roles import JUDGED, Role
+from keelwatch.signals.roles import JUDGED, Role, shortest_turn
 from keelwatch.signals.spectra import band_levels
 from keelwatch.types import Floats
 
@@ -124,8 +124,7 @@ def _features(frames: Frames, layout: Layout, smoothing: int) -> Floats:
     levels = frames.values.copy()
     change = np.diff(levels, axis=0, prepend=np.nan)
     for column in layout.having(Role.ANGLE):
-        turn = layout.columns[column].turn
-        change[:, column] = (change[:, column] + turn / 2) % turn - turn / 2
+        change[:, column] = shortest_turn(change[:, column], layout.columns[column].turn)
     moving = layout.having(Role.ANGLE, Role.WANDERER)
     levels[:, moving] = change[:, moving]
     judged = layout.having(*JUDGED)

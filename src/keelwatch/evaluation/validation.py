@@ -69,13 +69,8 @@ def evaluate(
     if strays := [name for name in options if name not in chosen]:
         raise UsageError(f"There are options for {listing(strays)}, but the methods to run are: {listing(chosen)}.")
     budget = Budget(false_alarms_per_mission, false_alarms_per_hour)
-    globs = None if channels is None else [channels] if isinstance(channels, str) else list(channels)
-    given = read_missions(
-        healthy,
-        faults,
-        ReadOptions(rate=rate, time=time, time_unit=time_unit, channels=globs, decimal=decimal),
-        progress,
-    )
+    reading = ReadOptions(rate=rate, time=time, time_unit=time_unit, channels=channels, decimal=decimal)
+    given = read_missions(healthy, faults, reading, progress)
     trials = plan_folds([*given.healthy, *given.examples], folds)
     rivals = [*([UNAIDED] if given.examples and "residual" in chosen else []), *PEERS] if peers else []
     outcomes: dict[str, list[Outcome]] = {name: [] for name in (*chosen, *rivals)}

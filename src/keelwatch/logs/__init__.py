@@ -12,8 +12,9 @@ from keelwatch.errors import LimitError, ReadError, UsageError
 from keelwatch.logs.folders import find_logs, holds_bag_files
 from keelwatch.logs.options import ReadOptions
 from keelwatch.logs.recording import Recording
+from keelwatch.logs.table.names import chosen
 
-__all__ = ["Source", "find_logs", "read", "read_cells", "read_with"]
+__all__ = ["Source", "find_logs", "read", "read_cells", "read_chosen", "read_with"]
 
 Source: TypeAlias = Any
 """A path, a list of paths of one mission, a `Recording`, or a pandas or Polars frame."""
@@ -59,12 +60,20 @@ def read(
     >>> log.channels["depth"]
     Channel(time=array([0. , 0.1]), values=array([1.5, 1.6]), unit='m')
     """
-    globs = None if channels is None else [channels] if isinstance(channels, str) else list(channels)
-    return read_with(source, ReadOptions(rate=rate, time=time, time_unit=time_unit, channels=globs, decimal=decimal))
+    options = ReadOptions(rate=rate, time=time, time_unit=time_unit, channels=channels, decimal=decimal)
+    return read_chosen(source, options)
+
+
+def read_chosen(source: Source, options: ReadOptions) -> Recording:
+    """`read_with`, which also holds a `Recording` to the choice of channels."""
+    if not isinstance(source, Recording) or options.channels is None:
+        return read_with(source, options)
+    names = chosen(list(source.channels), options.channels, source.name)
+    return replace(source, channels={name: channel for name, channel in source.channels.items() if name in names})
 
 
 def read_with(source: Source, options: ReadOptions) -> Recording:
-    """`read`, with the options in one value."""
+    """`read`, with the options in one value. A `Recording` passes through as it is."""
     if isinstance(source, Recording):
         return source
     if isinstance(source, str | os.PathLike):

@@ -18,7 +18,7 @@ from keelwatch.types import Floats
 from keelwatch.words import listing
 
 
-def join(parts: Sequence[tuple[str, Recording]], name: str, globs: list[str] | None = None) -> Recording:
+def join(parts: Sequence[tuple[str, Recording]], name: str, globs: Sequence[str] | None = None) -> Recording:
     """Put labelled parts on one clock, and keep the channels that match `globs`.
 
     A channel that goes on from one part to the next is joined up. One that several parts hold for the same time

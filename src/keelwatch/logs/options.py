@@ -1,11 +1,11 @@
 """What a user says about a file when the file cannot."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from keelwatch.errors import UsageError
-from keelwatch.logs.recording import Recording
+from keelwatch.logs.recording import Recording, as_globs
 
 TICKS_PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9, "min": 1 / 60, "h": 1 / 3600, "days": 1 / 86400}
 TIME_OF_DAY = "hhmmss"
@@ -18,12 +18,13 @@ class ReadOptions:
     rate: float | None = None
     time: str | None = None
     time_unit: str | None = None
-    channels: list[str] | None = None
+    channels: Sequence[str] | None = None
     decimal: str | None = None
     clocks: dict[str, str] | None = None
     """Set once a model remembers the options: the `Recording.clocks` of its training logs."""
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "channels", as_globs(self.channels))
         if self.rate is not None and not (math.isfinite(self.rate) and self.rate > 0):
             raise UsageError(f"The rate must be a positive number of samples a second, not {self.rate}.")
         if self.time_unit not in (None, TIME_OF_DAY, *TICKS_PER_SECOND) and "%" not in str(self.time_unit):

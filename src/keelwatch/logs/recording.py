@@ -73,6 +73,11 @@ def name_key(name: str) -> str:
     return "".join(name.casefold().replace("_", " ").split())
 
 
+def as_globs(patterns: Iterable[str] | None) -> list[str] | None:
+    """A lone name or glob stands for a list of one."""
+    return None if patterns is None else [patterns] if isinstance(patterns, str) else list(patterns)
+
+
 def matching(names: Iterable[str], patterns: Iterable[str]) -> list[str]:
     """The names that equal or match any glob. Brackets are literal, as in `BAT[0].*`."""
     globs = [translate(name_key(pattern).replace("[", "[[]")) for pattern in patterns]

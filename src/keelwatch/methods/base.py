@@ -128,6 +128,8 @@ class Fitted:
     """What the user should know about this fit."""
     ceiling: float = math.inf
     """Held-out scores above this raise the threshold no further: the detector has made its own room for them."""
+    blind: str | None = None
+    """Why its silence proves nothing, if so. The model then calls no log healthy."""
     checks: int = 1
     """How many separately scaled tests share the score, and so the budget."""
 

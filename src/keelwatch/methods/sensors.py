@@ -8,7 +8,7 @@ from keelwatch.methods.base import Scores, Training
 from keelwatch.signals.filters import Holder, RunCounter
 from keelwatch.signals.frames import Frames
 from keelwatch.signals.layout import Layout
-from keelwatch.signals.roles import JUDGED, Role
+from keelwatch.signals.roles import JUDGED, Role, names_a_leak
 from keelwatch.types import Bools, Floats, Ints, State
 
 KINDS = ("stuck", "dropout", "flag")
@@ -46,9 +46,8 @@ class SensorChecks:
         low = np.fmin.reduce([np.fmin.reduce(mission.values) for mission in missions])
         high = np.fmax.reduce([np.fmax.reduce(mission.values) for mission in missions])
         # Water is never normal, even if a log that was given as healthy shows some.
-        for index, column in enumerate(layout.columns):
-            if column.role is Role.FLAG and "leak" in column.name.casefold():
-                low[index] = high[index] = _usual([mission.values[:, index] for mission in missions])
+        for index in _leak_flags(layout):
+            low[index] = high[index] = _usual([mission.values[:, index] for mission in missions])
         sample = np.vstack([mission.values[:: 1 + len(mission) // 2000] for mission in missions])
         rest = np.full(len(low), np.nan)
         for value in high, low, np.zeros(len(low)):
@@ -66,6 +65,11 @@ class SensorChecks:
         silent[layout.having(Role.ARMED)] = np.inf
         return cls(layout, stuck, silent, low, high, rest)
 
+    def leaks_in(self, mission: Frames) -> bool:
+        """Whether a leak flag is ever raised."""
+        flags = _leak_flags(self.layout)
+        return bool((np.abs(mission.values[:, flags] - self.low[flags]) > 1e-6).any())
+
     def scorer(self) -> "_SensorScorer":
         """A fresh scorer for a new mission."""
         return _SensorScorer(self)
@@ -73,6 +77,10 @@ class SensorChecks:
     def state(self) -> State:
         """For the model file."""
         return {name: value for name, value in vars(self).items() if name != "layout"}
+
+
+def _leak_flags(layout: Layout) -> list[int]:
+    return [index for index in layout.having(Role.FLAG).tolist() if names_a_leak(layout.names[index])]
 
 
 def _usual(runs: list[Floats]) -> float:

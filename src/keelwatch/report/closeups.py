@@ -30,16 +30,16 @@ _THINNEST_BAND = 0.03
 """A band under this share of its panel's height cannot be seen."""
 
 
-def weight(event: Event) -> tuple[float, ...]:
+def urgency(event: Event) -> tuple[float, ...]:
     """Sorts events by how much they matter: by advice, and then by size."""
-    return ADVICE.index(event.advice), event.peak * (event.end - event.start), event.peak
+    return ADVICE.index(event.advice), event.weight
 
 
 def featured(events: Sequence[Event]) -> list[Event]:
     """The events that are shown in full, in order of time: the first, the weightiest of each sort, then by weight."""
-    lightest_first = sorted(events, key=weight)
+    lightest_first = sorted(events, key=urgency)
     sorts = {(event.channels[0], event.diagnosis and event.diagnosis.label): event for event in lightest_first}
-    ranked = [*events[:1], *sorted(sorts.values(), key=weight, reverse=True), *reversed(lightest_first)]
+    ranked = [*events[:1], *sorted(sorts.values(), key=urgency, reverse=True), *reversed(lightest_first)]
     chosen = list({event.id: event for event in ranked}.values())[:_MOST_EVENTS]
     return sorted(chosen, key=lambda event: event.id)
 

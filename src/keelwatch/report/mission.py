@@ -9,7 +9,7 @@ from keelwatch.files import protect_inputs
 from keelwatch.finding import RESERVED
 from keelwatch.logs.recording import name_key
 from keelwatch.report import misses
-from keelwatch.report.closeups import BAND, closest_call, event_figures, weight
+from keelwatch.report.closeups import BAND, closest_call, event_figures, urgency
 from keelwatch.report.page import write_page
 from keelwatch.report.pictures import method_pictures
 from keelwatch.report.timeline import timeline_figure
@@ -29,7 +29,7 @@ class Unwatched:
 def write_report(result: Result, path: str | os.PathLike[str]) -> Path:
     """Write the report as one HTML file that needs no network."""
     protect_inputs(path, result.log.paths)
-    labels = [event.diagnosis.label for event in sorted(result.events, key=weight, reverse=True) if event.diagnosis]
+    labels = [event.diagnosis.label for event in sorted(result.events, key=urgency, reverse=True) if event.diagnosis]
     leaders = Counter(event.channels[0] for event in result.events)
     unwatched = _unwatched(result)
     absent = {name for group in unwatched for name in group.names}

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from keelwatch.signals.layout import Layout
+from keelwatch.signals.roles import JUDGED
 from keelwatch.types import Bools, Floats
 
 
@@ -48,3 +50,13 @@ class Frames:
             {column: np.concatenate([part.waves[column] for part in parts]) for column in parts[0].waves},
             np.concatenate([part.idle for part in parts]),
         )
+
+
+def has_data(frames: Frames, layout: Layout) -> Bools:
+    """The rows in which any judged channel has a value."""
+    judged = layout.having(*JUDGED)
+    # One channel settles most rows.
+    alive: Bools = ~np.isnan(frames.values[:, judged[0]])
+    if not alive.all():
+        alive[~alive] = ~np.isnan(frames.values[~alive][:, judged]).all(axis=1)
+    return alive

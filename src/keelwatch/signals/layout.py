@@ -8,11 +8,11 @@ from functools import cached_property
 import numpy as np
 
 from keelwatch.errors import FitError, LimitError
-from keelwatch.limits import MAX_MODEL_CHANNELS
+from keelwatch.limits import MAX_MODEL_CHANNELS, MAX_ROW_SAMPLES
 from keelwatch.signals.roles import JUDGED, USED, Role, full_turn
 from keelwatch.signals.survey import Survey, channel_keys
 from keelwatch.types import Ints, State
-from keelwatch.words import listing
+from keelwatch.words import duration, listing
 
 FINEST_STEP = 0.04
 """Seconds. Logs faster than this are judged in windows of about `WINDOW`."""
@@ -45,6 +45,13 @@ class Layout:
 
     step: float
     columns: tuple[Column, ...]
+
+    def __post_init__(self) -> None:
+        if (fastest := max(self.columns, key=lambda column: column.wave)).wave > MAX_ROW_SAMPLES:
+            raise LimitError(
+                f"{fastest.name} has {fastest.wave:,} samples in {duration(self.step)}, and the limit is "
+                f"{MAX_ROW_SAMPLES:,}. Check its time unit, or leave it out with --ignore."
+            )
 
     @cached_property
     def names(self) -> tuple[str, ...]:

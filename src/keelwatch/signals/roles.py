@@ -92,6 +92,16 @@ def name_words(name: str) -> set[str]:
     return {word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)}
 
 
+def names_a_leak(name: str) -> bool:
+    """Whether a channel's or a fault's name speaks of water in the hull."""
+    return "leak" in name.casefold() or bool(name_words(name) & {"flood", "flooded", "flooding", "ingress"})
+
+
+def shortest_turn(steps: Floats, turn: Floats | float) -> Floats:
+    """Changes of an angle, taken the short way round."""
+    return (steps + turn / 2) % turn - turn / 2
+
+
 def full_turn(runs: Sequence[Floats], unit: str = "") -> float:
     """One turn in an angle's own unit: from the jumps where it wraps, or else from its unit or its size."""
     span = max(run.max() for run in runs) - min(run.min() for run in runs)

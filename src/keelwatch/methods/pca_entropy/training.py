@@ -23,7 +23,7 @@ WINDOW = 2.0
 """Seconds."""
 _FOLDS = 4
 _BLUNT = 3.0
-"""The user is told if a fault must multiply the vibration by more than this to be seen."""
+"""A model is blind if a fault must multiply the vibration by more than this to be seen."""
 _TRACE = 400
 """Samples of each condition that are kept for pictures."""
 
@@ -67,14 +67,16 @@ def fit(training: Training) -> Fitted:
     if drive:
         factors = [layout.names[column] for column in (drive.voltage, drive.throttle) if column is not None]
         notes.append(f"Means and deviations are corrected for {' times '.join(factors)}.")
+    blind = None
     if not paper and (growth := math.exp(min(limit / monitor.sensitivity[1], 20))) > _BLUNT:
-        notes.append(
+        blind = (
             f"The healthy logs are far from steady, so the fluctuation of {layout.names[channels.chain[0]]} must grow "
-            f"{growth:,.0f}-fold to alarm. pca-entropy needs steady running; the default method does not."
+            f"{growth:,.0f}-fold to alarm, and the model can call no log healthy. Refit on steady running, "
+            "or use the default method."
         )
     weights = _weights(channels, labels, profiles, aliases)
     detector = PcaEntropy(layout, monitor, limit, weights, examples, aliases, gallery_of(runs, channels))
-    return Fitted(detector, held_out, threshold=1.0 if paper else None, floor=FLOOR, notes=notes)
+    return Fitted(detector, held_out, threshold=1.0 if paper else None, floor=FLOOR, notes=notes, blind=blind)
 
 
 def _window(training: Training, channels: Channels) -> int:

@@ -7,7 +7,7 @@ import numpy as np
 from keelwatch.signals.filters import Smoother
 from keelwatch.signals.frames import Frames
 from keelwatch.signals.layout import Layout
-from keelwatch.signals.roles import JUDGED, Role
+from keelwatch.signals.roles import JUDGED, Role, shortest_turn
 from keelwatch.signals.spectra import band_count, band_levels
 from keelwatch.types import Bools, Floats
 
@@ -53,7 +53,7 @@ class Targets:
             steps = now - np.concatenate([self._previous[None], now[:-1]])
             self._previous = now[-1]
             turned, moved = steps[:, : len(self.angles)], steps[:, len(self.angles) :]
-            targets[:, self.angles] = (turned + self._turn / 2) % self._turn - self._turn / 2
+            targets[:, self.angles] = shortest_turn(turned, self._turn)
             # The distance from the recent mean, built from steps so that a jump across a gap does not count.
             change = (WANDER_ROWS - 1) * self._recent(np.where(np.isnan(moved), 0.0, moved))
             targets[:, self.wanderers] = np.where(np.isnan(now[:, len(self.angles) :]), np.nan, change)
