@@ -1,8 +1,10 @@
 """What every benchmark shares: the data folder, timing and Markdown tables."""
 
 import argparse
+import compileall
 import os
 import time
+from importlib.util import find_spec
 from pathlib import Path
 
 OUT = Path(__file__).parent / "out"
@@ -10,6 +12,8 @@ OUT = Path(__file__).parent / "out"
 
 def parser(description, *, data=True):
     """An argument parser that takes the data folder, or finds it in KEELWATCH_DATA."""
+    # As an installed package is, and its peers are. Otherwise each new process may compile the source again.
+    compileall.compile_dir(Path(find_spec("keelwatch").origin).parent, quiet=1)
     arguments = argparse.ArgumentParser(description=description)
     if data:
         folder = os.environ.get("KEELWATCH_DATA")

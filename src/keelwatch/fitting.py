@@ -12,7 +12,6 @@ from keelwatch.alarms.calibration import Budget, calibrate
 from keelwatch.alarms.coverage import FEWEST_ROWS
 from keelwatch.diagnosis.advice import LEAK, checked_advice
 from keelwatch.diagnosis.hints import Hints
-from keelwatch.diagnosis.training import learn_faults
 from keelwatch.errors import FitError
 from keelwatch.examples import Example, Faults, read_missions
 from keelwatch.finding import UNKNOWN
@@ -83,6 +82,8 @@ def fit(
     fitted = implementation.fit(training)
     namer, classifiers, remarks = None, dict[str, Fitted](), list[str]()
     if data.cases and not isinstance(fitted.detector, Diagnoser):
+        from keelwatch.diagnosis.training import learn_faults
+
         namer, classifiers, remarks = learn_faults(training)
     calibration = calibrate({"method": fitted, **classifiers}, data.names, data.layout.step, budget)
     notes = [*data.notes, *fitted.notes, *filter(None, [fitted.blind]), *remarks]

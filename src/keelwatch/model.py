@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,7 +13,6 @@ from keelwatch.alarms.readings import Readings
 from keelwatch.alarms.verdict import mismatch, verdict_of
 from keelwatch.diagnosis.episodes import DIAGNOSIS_ROWS, Episodes
 from keelwatch.diagnosis.hints import Hints
-from keelwatch.diagnosis.namer import Namer
 from keelwatch.engine import Engine
 from keelwatch.errors import LimitError
 from keelwatch.finding import HEALTHY, INCONCLUSIVE, RESERVED, UNKNOWN, Finding
@@ -31,6 +31,9 @@ from keelwatch.stream import Stream
 from keelwatch.summary import Summary
 from keelwatch.types import Bools, Floats, State
 
+if TYPE_CHECKING:
+    from keelwatch.diagnosis.namer import Namer
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
@@ -42,7 +45,7 @@ class Model:
     """The reading options that it was fitted with, and applies to every path and frame."""
     detector: Detector
     sensors: SensorChecks
-    namer: Namer | None
+    namer: "Namer | None"
     """None if there were no examples, or if the method names faults itself."""
     hints: Hints
     advice: dict[str, str]
@@ -162,6 +165,12 @@ def _unnamed(finding: Finding, seen: str, hint: str | None) -> Finding:
     return Finding(UNKNOWN, reason, finding.probabilities, hint=finding.hint or hint)
 
 
+def _namer(state: State, layout: Layout) -> "Namer":
+    from keelwatch.diagnosis.namer import Namer  # here, so that a model without examples opens sooner
+
+    return Namer.from_state(state, layout)
+
+
 def load(path: str | os.PathLike[str]) -> Model:
     """Open a model file. No code in it is run."""
     state = load_state(path)
@@ -173,7 +182,7 @@ def load(path: str | os.PathLike[str]) -> Model:
             "options": ReadOptions(**state["options"]),
             "detector": method_named(summary.method).restore(state["detector"], layout),
             "sensors": SensorChecks(layout, **state["sensors"]),
-            "namer": state["namer"] and Namer.from_state(state["namer"], layout),
+            "namer": state["namer"] and _namer(state["namer"], layout),
             "hints": Hints(layout, **state["hints"]),
         }
         model = Model(**state | built)

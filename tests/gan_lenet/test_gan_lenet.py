@@ -133,16 +133,15 @@ class TestCommands:
     @classmethod
     def run(cls, tmp_path_factory):
         """In this process, which has imported PyTorch already."""
-        from typer.testing import CliRunner
+        from click.testing import CliRunner
 
-        from keelwatch.cli import build_app
+        from keelwatch.cli import app
 
         folder = tmp_path_factory.mktemp("dives")
         as_table(HEALTHY[0], units=True).write_csv(folder / "healthy.csv")
         as_table(failed(20).between(170, 300), units=True).write_csv(folder / "bad.csv")
         options = [part for key in list(TINY)[1:] for part in ("--option", f"{key}={TINY[key]}")]
         logs = [str(folder / "healthy.csv"), "--fault", f"flooded={folder / 'bad.csv'}"]
-        app = build_app(("select", "augment"))
         return lambda name, *more: CliRunner().invoke(app, [name, *logs, *options, *more], catch_exceptions=False)
 
     def test_select_finds_the_six_channels(self, run):

@@ -9,11 +9,10 @@ from importlib import import_module
 from pathlib import Path
 
 import pytest
-from typer.main import get_command
 
 import keelwatch
 from keelwatch import limits
-from keelwatch.cli import build_app
+from keelwatch.cli import COMMANDS, app
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -28,14 +27,17 @@ def blocks(page):
     return re.findall(r"^```(sh|python)\n(.*?)^```$", text(page), re.MULTILINE | re.DOTALL)
 
 
-def commands(group, path=()):
-    for name, command in group.commands.items():
-        yield from commands(command, (*path, name)) if hasattr(command, "commands") else [((*path, name), command)]
+def commands():
+    for name in COMMANDS:
+        command = app.get_command(None, name)
+        yield from (
+            [((name, sub), leaf) for sub, leaf in getattr(command, "commands", {}).items()] or [((name,), command)]
+        )
 
 
 OPTIONS = {
     path: {name for parameter in command.params for name in (*parameter.opts, *parameter.secondary_opts)}
-    for path, command in commands(get_command(build_app()))
+    for path, command in commands()
 }
 
 

@@ -1,68 +1,61 @@
 """The `keelwatch` command. Each command imports its work on use, so that `--help` is quick."""
 
+import gc
+import os
 import sys
 from importlib import import_module
-from typing import Annotated
 
-import typer
+import click
 
 from keelwatch import __version__
 from keelwatch.errors import KeelwatchError
 
-# Each is a module of this package with a `command`: a function, or a Typer app of subcommands.
-COMMANDS = (
-    "demo",
-    "inspect",
-    "fit",
-    "check",
-    "watch",
-    "evaluate",
-    "sensitivity",
-    "select",
-    "augment",
-    "simulate",
+COMMANDS = ("demo", "inspect", "fit", "check", "watch", "evaluate", "sensitivity", "select", "augment", "simulate")
+"""Each is a module of this package with a `command`."""
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return import_module(f"{__name__}.{cmd_name}").command if cmd_name in COMMANDS else None
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:  # Click would exit 1, which means a fault
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return 2
+
+
+@click.group(
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110, "show_default": True},
 )
-
-
-def _version(asked: bool) -> None:
-    if asked:
-        print(f"keelwatch {__version__}")
-        raise typer.Exit
-
-
-def _root(
-    version: Annotated[bool, typer.Option("--version", callback=_version, help="Print the version.")] = False,
-) -> None:
+@click.version_option(__version__, message="keelwatch %(version)s")
+def app() -> None:
     """Learn what a marine vehicle looks like when healthy, then check its logs or watch it live."""
-
-
-def build_app(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
-    """The command line, with these commands."""
-    app = typer.Typer(
-        callback=_root,
-        no_args_is_help=True,
-        add_completion=False,
-        pretty_exceptions_enable=False,
-        rich_markup_mode=None,
-        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-    )
-    for name in names:
-        command = import_module(f"keelwatch.cli.{name}").command
-        if isinstance(command, typer.Typer):
-            app.add_typer(command, name=name)
-        else:
-            app.command(name)(command)
-    return app
 
 
 def main() -> None:
     """Run the command line. Any failure exits 2, since 1 means a fault in the vehicle."""
-    asked = tuple(name for name in sys.argv[1:2] if name in COMMANDS)
+    # Imports make many objects and little garbage. Collecting among them costs a tenth of a short command's time.
+    gc.set_threshold(100_000)
+    # The matrices are small, and NumPy's own threads cost more to start and feed than they save. Read on import.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
-        build_app(asked or COMMANDS)(prog_name="keelwatch")
+        status = app(prog_name="keelwatch", standalone_mode=False)
+    except click.ClickException as error:
+        error.show()
+        status = 2
+    except click.Abort:
+        status = 130
     except KeelwatchError as error:
         print(f"error: {error}", file=sys.stderr)
-        sys.exit(2)
+        status = 2
     except Exception as error:
         print(f"error: Keelwatch failed unexpectedly ({error!r}). Please report this.", file=sys.stderr)
-        sys.exit(2)
+        status = 2
+    gc.freeze()
+    sys.exit(status)

@@ -1,50 +1,44 @@
 """`keelwatch augment`."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-import typer
+import click
 
-from keelwatch.cli import options as shared
 from keelwatch.cli import stages, training
 from keelwatch.cli.terminal import note, progress, say
 from keelwatch.errors import UsageError
 from keelwatch.words import count, listing
 
 
+@click.command("augment", short_help="Write synthetic healthy and faulty windows.")
+@click.option("--output", "-o", type=Path, required=True, metavar="FILE", help="A .csv or .parquet table.")
+@training.examples
+@click.option("--samples", "-n", type=int, metavar="N", help="Windows over all classes; 2448 by default.")
+@training.own
+@training.learning
 def command(
-    healthy: training.Healthy = None,
-    *,
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="A .csv or .parquet table.")],
-    fault: shared.Faults = None,
-    labels: shared.Labels = None,
-    samples: Annotated[
-        int | None, typer.Option("--samples", "-n", help="Windows over all classes; 2448 by default.")
-    ] = None,
-    preset: training.Preset = None,
-    option: training.Own = None,
-    ignore: shared.Ignore = None,
-    role: shared.Roles = None,
-    seed: shared.Seed = 0,
-    rate: shared.Rate = None,
-    time: shared.Time = None,
-    time_unit: shared.TimeUnit = None,
-    channels: shared.Channels = None,
-    decimal: shared.Decimal = None,
+    output: Path,
+    healthy: Sequence[Path],
+    faults: Sequence[str],
+    labels: Path | None,
+    preset: str | None,
+    option: Sequence[str],
+    samples: int | None,
+    **arguments: Any,
 ) -> None:
     """Write synthetic healthy and faulty windows of the selected channels, in their own units."""
-    from keelwatch.cli.examples import gather_examples
     from keelwatch.files import protect_inputs
     from keelwatch.tables import write_table
 
-    given = gather_examples(healthy, fault, labels)
+    given = training.gather_examples(healthy, faults, labels)
     protect_inputs(output, given.paths)
     options = training.method_options(preset, option) | ({} if samples is None else {"samples": samples})
     if options.get("source") == "real":
         raise UsageError("With source=real the windows would not be synthetic. Choose refined or rough.")
     with progress() as update:
-        reading = {"rate": rate, "time": time, "time_unit": time_unit, "channels": channels, "decimal": decimal}
-        windows, trainer = stages.begin(given, options, seed, update, ignore=ignore, role=role, **reading)
+        windows, trainer = stages.begin(given, options, update, **arguments)
         from keelwatch.methods.gan_lenet.selection import select
         from keelwatch.methods.gan_lenet.synthesis import synthesise
 

@@ -1,10 +1,12 @@
 """`keelwatch check`."""
 
+import sys
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-import typer
+import click
 
 from keelwatch.cli import options as shared
 from keelwatch.cli.display import show_result
@@ -16,29 +18,35 @@ EXIT_CODES = {"fault": 1, "error": 2, "inconclusive": 3, "healthy": 0}
 """In order of precedence over many logs."""
 
 
+@click.command("check")
+@shared.model
+@shared.logs
+@shared.as_json
+@click.option("--report", type=Path, metavar="PATH", help="Write an HTML page; for many logs, an index too.")
+@click.option("--summary", type=Path, metavar="PATH", help="Write a row per log as CSV or Parquet.")
+@click.option("--timeline", type=Path, metavar="PATH", help="Write scores as CSV or Parquet.")
+@click.option("--jobs", "-j", type=click.IntRange(1), metavar="N", help="Processes to use; all cores by default.")
+@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
+@shared.reading
 def command(
-    model_path: shared.ModelPath,
-    logs: shared.Logs,
-    as_json: shared.Json = False,
-    report: Annotated[
-        Path | None, typer.Option(metavar="PATH", help="Write an HTML page; for many logs, an index and a page each.")
-    ] = None,
-    summary: Annotated[Path | None, typer.Option(metavar="PATH", help="Write a row per log as CSV or Parquet.")] = None,
-    timeline: Annotated[Path | None, typer.Option(metavar="PATH", help="Write scores as CSV or Parquet.")] = None,
-    jobs: Annotated[
-        int | None, typer.Option("--jobs", "-j", min=1, metavar="N", help="Processes to use; all cores by default.")
-    ] = None,
-    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")] = None,
-    rate: shared.Rate = None,
-    time: shared.Time = None,
-    time_unit: shared.TimeUnit = None,
-    decimal: shared.Decimal = None,
+    model_path: Path,
+    logs: Sequence[Path],
+    as_json: bool,
+    report: Path | None,
+    summary: Path | None,
+    timeline: Path | None,
+    jobs: int | None,
+    scheduler: str | None,
+    **reading: Any,
 ) -> None:
-    """Check logs against a model. Exits 0 healthy, 1 fault, 2 error, 3 inconclusive."""
+    """Check logs, or folders of them, against a model.
+
+    Exits 0 healthy, 1 fault, 2 error, 3 inconclusive.
+    """
     from keelwatch.files import protect_inputs
     from keelwatch.fleet import Fleet
 
-    model = shared.load_model(model_path, rate=rate, time=time, time_unit=time_unit, decimal=decimal)
+    model = shared.load_model(model_path, **reading)
     fleet = Fleet(logs, report=report, timelines=timeline is not None)
     outputs = [*fleet.pages, *filter(None, (summary, timeline))]
     if len({path.resolve() for path in outputs}) < len(outputs):
@@ -77,4 +85,4 @@ def command(
         if timeline and any(outcome.timeline for outcome in outcomes):
             write_table(timeline_table(outcomes), timeline)
             note(f"Wrote {timeline}")
-    raise typer.Exit(next(code for verdict, code in EXIT_CODES.items() if verdicts[verdict]))
+    sys.exit(next(code for verdict, code in EXIT_CODES.items() if verdicts[verdict]))

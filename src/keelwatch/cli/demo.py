@@ -1,9 +1,8 @@
 """`keelwatch demo`."""
 
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from keelwatch.cli.display import show_result, show_summary
 from keelwatch.cli.terminal import say
@@ -13,10 +12,10 @@ _FAULTS = ("entanglement", "thrust-loss")
 _SEVERITIES = (0.3, 0.4, 0.5, 0.6, 0.7, 0.8)
 
 
-def command(
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to put the files.")] = Path("keelwatch-demo"),
-) -> None:
-    """Simulate a boat, fit a model, check two new missions and write a report."""
+@click.command("demo")
+@click.option("--out", type=Path, default="keelwatch-demo", metavar="DIR", help="Where to put the files.")
+def command(out: Path) -> None:
+    """Simulate a boat, fit a model, check it and write a report."""
     from dataclasses import replace
 
     from keelwatch.examples import Example

@@ -1,10 +1,12 @@
 """`keelwatch evaluate`."""
 
+import sys
 import textwrap
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
 from keelwatch.cli import options as shared
 from keelwatch.cli import training
@@ -20,64 +22,43 @@ _GAP = 3
 """Characters between two columns."""
 
 
+@click.command("evaluate")
+@training.examples
+@shared.repeatable("--method", metavar="NAME", says="residual (the default), gan-lenet, pca-entropy or all.")
+@click.option("--peers/--no-peers", default=True, help="Run isolation forest, LOF and one-class SVM too.")
+@click.option("--folds", type=click.IntRange(2), default=5, metavar="N", help="The most folds to make.")
+@click.option("--report", type=Path, metavar="PATH", help="Write the comparison as an HTML page.")
+@training.own
+@training.budget
+@training.learning
+@shared.as_json
 def command(
-    healthy: training.Healthy = None,
-    fault: shared.Faults = None,
-    labels: shared.Labels = None,
-    method: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME", help="residual (the default), gan-lenet, pca-entropy or all. Repeatable."),
-    ] = None,
-    peers: Annotated[bool, typer.Option(help="Run isolation forest, LOF and one-class SVM too.")] = True,
-    folds: Annotated[int, typer.Option(metavar="N", min=2, help="The most folds to make.")] = 5,
-    report: Annotated[Path | None, typer.Option(metavar="PATH", help="Write the comparison as an HTML page.")] = None,
-    preset: training.Preset = None,
-    option: Annotated[
-        list[str] | None, typer.Option(metavar="[METHOD.]KEY=VALUE", help="A method's own option. Repeatable.")
-    ] = None,
-    commands: shared.Commands = None,
-    ignore: shared.Ignore = None,
-    role: shared.Roles = None,
-    false_alarms_per_mission: training.PerMission = None,
-    false_alarms_per_hour: training.PerHour = None,
-    seed: shared.Seed = 0,
-    rate: shared.Rate = None,
-    time: shared.Time = None,
-    time_unit: shared.TimeUnit = None,
-    channels: shared.Channels = None,
-    decimal: shared.Decimal = None,
-    as_json: shared.Json = False,
+    healthy: Sequence[Path],
+    faults: Sequence[str],
+    labels: Path | None,
+    preset: str | None,
+    option: Sequence[str],
+    method: Sequence[str],
+    report: Path | None,
+    as_json: bool,
+    **arguments: Any,
 ) -> None:
-    """Cross-validate by mission on your own logs, and compare methods."""
-    from keelwatch.cli.examples import gather_examples
+    """Cross-validate on your own logs, and compare methods.
+
+    It takes logs as `fit` does, and splits them by mission. --option METHOD.KEY=VALUE goes to one method alone.
+    """
     from keelwatch.files import protect_inputs
 
-    given = gather_examples(healthy, fault, labels)
+    given = training.gather_examples(healthy, faults, labels)
     protect_inputs(report, given.paths)
 
     from keelwatch.evaluation.validation import chosen_methods, evaluate
 
     methods = chosen_methods(method or "residual")
+    options = _by_method(training.method_options(preset, option), methods)
     with progress() as update:
         evaluation = evaluate(
-            given.healthy,
-            faults=given.examples,
-            method=methods,
-            options=_by_method(training.method_options(preset, option), methods),
-            peers=peers,
-            folds=folds,
-            commands=commands,
-            ignore=ignore or (),
-            roles=dict(shared.pairs(role, "--role", at_last=True)),
-            false_alarms_per_mission=false_alarms_per_mission,
-            false_alarms_per_hour=false_alarms_per_hour,
-            seed=seed,
-            rate=rate,
-            time=time,
-            time_unit=time_unit,
-            channels=channels,
-            decimal=decimal,
-            progress=update,
+            given.healthy, faults=given.examples, method=methods, options=options, progress=update, **arguments
         )
     if as_json:
         print_json(evaluation.to_dict())
@@ -92,7 +73,7 @@ def command(
     if report:
         note(f"Wrote {evaluation.report(report)}")
     if not evaluation.methods:
-        raise typer.Exit(2)
+        sys.exit(2)
 
 
 def _by_method(given: dict[str, Any], methods: list[str]) -> dict[str, dict[str, Any]]:

@@ -1,9 +1,10 @@
 """`keelwatch fit`."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-import typer
+import click
 
 from keelwatch.cli import options as shared
 from keelwatch.cli import training
@@ -11,58 +12,42 @@ from keelwatch.cli.display import show_summary
 from keelwatch.cli.terminal import note, print_json, progress
 
 
+@click.command("fit")
+@click.option("--output", "-o", type=Path, required=True, metavar="MODEL", help="Where to write the model.")
+@training.examples
+@click.option("--method", default="residual", metavar="NAME", help="residual, gan-lenet or pca-entropy.")
+@training.own
+@shared.repeatable(
+    "--advice",
+    metavar="FAULT=ACTION",
+    says="continue, repair or return.",
+    into=lambda given: dict(shared.pairs(given, "--advice", at_last=True)),
+)
+@training.budget
+@training.learning
+@shared.as_json
 def command(
-    healthy: training.Healthy = None,
-    *,
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="Where to write the model.")],
-    fault: shared.Faults = None,
-    labels: shared.Labels = None,
-    method: Annotated[str, typer.Option(metavar="NAME", help="residual, gan-lenet or pca-entropy.")] = "residual",
-    preset: training.Preset = None,
-    option: training.Own = None,
-    commands: shared.Commands = None,
-    ignore: shared.Ignore = None,
-    role: shared.Roles = None,
-    advice: Annotated[
-        list[str] | None, typer.Option(metavar="FAULT=ACTION", help="continue, repair or return. Repeatable.")
-    ] = None,
-    false_alarms_per_mission: training.PerMission = None,
-    false_alarms_per_hour: training.PerHour = None,
-    seed: shared.Seed = 0,
-    rate: shared.Rate = None,
-    time: shared.Time = None,
-    time_unit: shared.TimeUnit = None,
-    channels: shared.Channels = None,
-    decimal: shared.Decimal = None,
-    as_json: shared.Json = False,
+    output: Path,
+    healthy: Sequence[Path],
+    faults: Sequence[str],
+    labels: Path | None,
+    preset: str | None,
+    option: Sequence[str],
+    as_json: bool,
+    **arguments: Any,
 ) -> None:
-    """Learn from healthy logs, one per mission, and write a model."""
-    from keelwatch.cli.examples import gather_examples
+    """Learn from healthy logs, and write a model.
+
+    Each HEALTHY is the log of one mission, or a folder of them. --labels may name them instead.
+    """
     from keelwatch.files import protect_inputs
     from keelwatch.fitting import fit
 
-    given = gather_examples(healthy, fault, labels)
+    given = training.gather_examples(healthy, faults, labels)
     protect_inputs(output, given.paths)
     with progress() as update:
-        model = fit(
-            given.healthy,
-            faults=given.examples,
-            method=method,
-            commands=commands,
-            ignore=ignore or (),
-            roles=dict(shared.pairs(role, "--role", at_last=True)),
-            advice=dict(shared.pairs(advice, "--advice", at_last=True)),
-            false_alarms_per_mission=false_alarms_per_mission,
-            false_alarms_per_hour=false_alarms_per_hour,
-            seed=seed,
-            rate=rate,
-            time=time,
-            time_unit=time_unit,
-            channels=channels,
-            decimal=decimal,
-            progress=update,
-            **training.method_options(preset, option),
-        )
+        arguments |= training.method_options(preset, option)
+        model = fit(given.healthy, faults=given.examples, progress=update, **arguments)
     model.save(output)
     if as_json:
         print_json(model.summary.to_dict())

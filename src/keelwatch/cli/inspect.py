@@ -5,9 +5,11 @@ import shutil
 import sys
 import textwrap
 from collections import Counter
-from typing import TYPE_CHECKING, Annotated
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
 from keelwatch.cli import options as shared
 from keelwatch.cli.terminal import note, print_json, print_table, say
@@ -21,16 +23,13 @@ _MOST_ROWS = 60
 """A log with more channels shows only those that a model would use, and no more than this."""
 
 
-def command(
-    logs: shared.Logs,
-    everything: Annotated[bool, typer.Option("--all", help="List every channel, however many.")] = False,
-    as_json: shared.Json = False,
-    rate: shared.Rate = None,
-    time: shared.Time = None,
-    time_unit: shared.TimeUnit = None,
-    channels: shared.Channels = None,
-    decimal: shared.Decimal = None,
-) -> None:
+@click.command("inspect", short_help="Show what logs hold, and what they can reveal.")
+@shared.logs
+@click.option("--all", "everything", is_flag=True, help="List every channel, however many.")
+@shared.as_json
+@shared.reading
+@shared.channels
+def command(logs: Sequence[Path], everything: bool, as_json: bool, **reading: Any) -> None:
     """Show each log's channels, rates, roles, gaps and notes, and what it can and cannot reveal."""
     from keelwatch.inspection import inspect
     from keelwatch.logs import find_logs
@@ -38,7 +37,7 @@ def command(
     failed = False
     for number, path in enumerate(find_logs(logs)):
         try:
-            found = inspect(path, rate=rate, time=time, time_unit=time_unit, channels=channels, decimal=decimal)
+            found = inspect(path, **reading)
         except KeelwatchError as error:
             note(f"error: {error}")
             failed = True
@@ -50,7 +49,7 @@ def command(
             say()
         _show(found, everything)
     if failed:
-        raise typer.Exit(2)
+        sys.exit(2)
 
 
 def _show(found: "Inspection", everything: bool) -> None:

@@ -1,51 +1,53 @@
-"""Options that several commands share."""
+"""Options that several commands share. Most arrive under the name of the Python argument that they stand for."""
 
+from collections.abc import Callable, Sequence
+from functools import reduce
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
 from keelwatch.errors import UsageError
 
 if TYPE_CHECKING:
     from keelwatch.model import Model
 
-ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file from `keelwatch fit`.")]
-Logs = Annotated[list[Path], typer.Argument(metavar="LOG...", help="Logs, or folders of logs.")]
-Json = Annotated[bool, typer.Option("--json", help="Print JSON, one object per line.")]
-Seed = Annotated[int, typer.Option(min=0, help="Seeds every random choice.")]
-
-Rate = Annotated[float | None, typer.Option(metavar="HZ", help="Samples a second, for a log with no clock.")]
-Time = Annotated[str | None, typer.Option(metavar="COLUMN", help="The column that holds the time.")]
-TimeUnit = Annotated[str | None, typer.Option(metavar="UNIT", help="s, ms, us, ns, h, hhmmss or a date format.")]
-Decimal = Annotated[str | None, typer.Option(metavar="MARK", help="The decimal mark, if it is in doubt.")]
-Channels = Annotated[list[str] | None, typer.Option(metavar="GLOB", help="Read only these channels. Repeatable.")]
-
-Commands = Annotated[
-    list[str] | None,
-    typer.Option("--command", "--commands", metavar="GLOB", help="A command channel. Repeatable; else inferred."),
-]
-Ignore = Annotated[list[str] | None, typer.Option(metavar="GLOB", help="Leave a channel out. Repeatable.")]
-Roles = Annotated[list[str] | None, typer.Option("--role", metavar="GLOB=ROLE", help="Overrule a role. Repeatable.")]
-Faults = Annotated[
-    list[str] | None,
-    typer.Option("--fault", metavar="NAME=PATH", help="A log, folder or glob that shows a fault. Repeatable."),
-]
-Labels = Annotated[
-    Path | None,
-    typer.Option(metavar="FILE", help="A table of examples: file, fault, and optional severity, start, end."),
-]
+Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 
 
-def pairs(items: list[str] | None, option: str, *, at_last: bool = False) -> list[tuple[str, str]]:
+def together(*decorators: Decorator) -> Decorator:
+    """Several options as one, in the order given."""
+    return lambda command: reduce(lambda inner, decorate: decorate(inner), reversed(decorators), command)
+
+
+def repeatable(*names: str, metavar: str, says: str, into: Callable[[Sequence[str]], Any] = list) -> Decorator:
+    """An option that may be given many times. `into` makes its value."""
+    return click.option(
+        *names, multiple=True, metavar=metavar, help=f"{says} Repeatable.", callback=lambda _, __, given: into(given)
+    )
+
+
+def pairs(items: Sequence[str], option: str, *, at_last: bool = False) -> list[tuple[str, str]]:
     """Split each `KEY=VALUE` at its first equals sign, or its last. A leading one belongs to the key."""
     split = []
-    for item in items or ():
+    for item in items:
         at = item.rfind("=") if at_last else item.find("=", 1)
         if not 0 < at < len(item) - 1:
             raise UsageError(f"{option} takes two parts joined by =, not {item!r}. See --help.")
         split.append((item[:at], item[at + 1 :]))
     return split
+
+
+model = click.argument("model_path", metavar="MODEL", type=Path)
+logs = click.argument("logs", metavar="LOG...", nargs=-1, required=True, type=Path)
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, one object per line.")
+reading = together(
+    click.option("--rate", type=float, metavar="HZ", help="Samples a second, for a log with no clock."),
+    click.option("--time", metavar="COLUMN", help="The column that holds the time."),
+    click.option("--time-unit", metavar="UNIT", help="s, ms, us, ns, min, h, days, hhmmss or a date format."),
+    click.option("--decimal", metavar="MARK", help="The decimal mark, if it is in doubt."),
+)
+channels = repeatable("--channels", metavar="GLOB", says="Read only these channels.", into=lambda given: given or None)
 
 
 def load_model(path: Path, **reading: Any) -> "Model":

@@ -1,9 +1,11 @@
 """`keelwatch select`."""
 
+from collections.abc import Sequence
 from itertools import groupby
-from typing import TYPE_CHECKING, Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
 from keelwatch.cli import options as shared
 from keelwatch.cli import stages, training
@@ -17,34 +19,30 @@ if TYPE_CHECKING:
 _SHOWN = 8
 
 
+@click.command("select", short_help="Show which channels saw each fault.")
+@training.examples
+@click.option("--all", "every", is_flag=True, help="List every group, and not only the best.")
+@training.own
+@training.learning
+@shared.as_json
 def command(
-    healthy: training.Healthy = None,
-    *,
-    fault: shared.Faults = None,
-    labels: shared.Labels = None,
-    every: Annotated[bool, typer.Option("--all", help="List every group, and not only the best.")] = False,
-    preset: training.Preset = None,
-    option: training.Own = None,
-    ignore: shared.Ignore = None,
-    role: shared.Roles = None,
-    seed: shared.Seed = 0,
-    rate: shared.Rate = None,
-    time: shared.Time = None,
-    time_unit: shared.TimeUnit = None,
-    channels: shared.Channels = None,
-    decimal: shared.Decimal = None,
-    as_json: shared.Json = False,
+    healthy: Sequence[Path],
+    faults: Sequence[str],
+    labels: Path | None,
+    preset: str | None,
+    option: Sequence[str],
+    every: bool,
+    as_json: bool,
+    **arguments: Any,
 ) -> None:
     """Group correlated channels, and show which groups saw each fault."""
-    from keelwatch.cli.examples import gather_examples
 
-    given = gather_examples(healthy, fault, labels)
+    given = training.gather_examples(healthy, faults, labels)
     if not given.examples:
         raise UsageError("Channels are selected against a fault. Give one with --fault NAME=PATH or --labels FILE.")
     options = training.method_options(preset, option)
     with progress() as update:
-        reading = {"rate": rate, "time": time, "time_unit": time_unit, "channels": channels, "decimal": decimal}
-        windows, trainer = stages.begin(given, options, seed, update, ignore=ignore, role=role, **reading)
+        windows, trainer = stages.begin(given, options, update, **arguments)
         from keelwatch.methods.gan_lenet.selection import select
 
         selection = select(windows, trainer)

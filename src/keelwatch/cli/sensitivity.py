@@ -1,29 +1,26 @@
 """`keelwatch sensitivity`."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-import typer
+import click
 
 from keelwatch.cli import options as shared
 from keelwatch.cli.terminal import note, print_json, print_table, progress, say
 
 
+@click.command("sensitivity", short_help="Measure the smallest faults that a model finds.")
+@shared.model
+@shared.logs
+@click.option("--output", "-o", type=Path, metavar="NEW", help="Write a copy of the model whose reports show this.")
+@click.option("--within", type=float, metavar="SECONDS", help="How soon a fault must be found.")
+@shared.as_json
+@shared.reading
 def command(
-    model_path: shared.ModelPath,
-    logs: Annotated[list[Path], typer.Argument(metavar="LOG...", help="Healthy logs that the model never saw.")],
-    output: Annotated[
-        Path | None,
-        typer.Option("--output", "-o", metavar="NEW", help="Write a copy of the model whose reports show this."),
-    ] = None,
-    within: Annotated[float | None, typer.Option(metavar="SECONDS", help="How soon a fault must be found.")] = None,
-    as_json: shared.Json = False,
-    rate: shared.Rate = None,
-    time: shared.Time = None,
-    time_unit: shared.TimeUnit = None,
-    decimal: shared.Decimal = None,
+    model_path: Path, logs: Sequence[Path], output: Path | None, within: float | None, as_json: bool, **reading: Any
 ) -> None:
-    """Measure the smallest bias, drift and gain loss that a model finds in each channel."""
+    """Measure the smallest bias, drift and gain loss that a model finds, on healthy logs that it never saw."""
     from dataclasses import replace
 
     from keelwatch.files import protect_inputs
@@ -32,7 +29,7 @@ def command(
     from keelwatch.report.misses import SENSITIVITY_HEADERS, sensitivity_rows, sensitivity_statement
     from keelwatch.sensitivity import measure_sensitivity
 
-    model = shared.load_model(model_path, rate=rate, time=time, time_unit=time_unit, decimal=decimal)
+    model = shared.load_model(model_path, **reading)
     paths = find_logs(logs)
     protect_inputs(output, [model_path, *paths])
     with progress() as update:

@@ -2,7 +2,6 @@
 
 from typing import TYPE_CHECKING, Any
 
-from keelwatch.cli.options import pairs
 from keelwatch.cli.terminal import note
 
 if TYPE_CHECKING:
@@ -15,11 +14,12 @@ if TYPE_CHECKING:
 def begin(
     given: "Labels",
     options: dict[str, Any],
-    seed: int,
     progress: "Progress",
     *,
-    ignore: list[str] | None,
-    role: list[str] | None,
+    seed: int,
+    commands: list[str] | None,
+    ignore: list[str],
+    roles: dict[str, str],
     **reading: Any,
 ) -> tuple["Windows", "Trainer"]:
     """Read the logs as `fit` would, and cut them into windows."""
@@ -33,9 +33,14 @@ def begin(
     from keelwatch.methods.gan_lenet.trainer import Trainer
     from keelwatch.methods.gan_lenet.windows import gather
 
-    roles = dict(pairs(role, "--role", at_last=True))
     data = prepare(
-        given.healthy, given.examples, ReadOptions(**reading), ignore=ignore or (), roles=roles, progress=progress
+        given.healthy,
+        given.examples,
+        ReadOptions(**reading),
+        commands=commands,
+        ignore=ignore,
+        roles=roles,
+        progress=progress,
     )
     for text in data.notes:
         note(text)

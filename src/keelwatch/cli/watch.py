@@ -4,41 +4,46 @@ import os
 import signal
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-import typer
+import click
 
 from keelwatch.cli import options as shared
 from keelwatch.cli.terminal import note
 
-_SOURCE_HELP = (
-    "MAVLink at udp://HOST:PORT, tcp://HOST:PORT or serial://DEVICE?baud=N; JSON at mqtt://HOST:PORT/TOPIC; "
-    "- for CSV or JSON Lines on standard input; or a log to replay."
-)
 _PAGE_ADDRESS = "127.0.0.1:8765"
 
 
+@click.command("watch")
+@shared.model
+@click.argument("source")
+@click.option("--json", "as_json", is_flag=True, help="Print each event as a line of JSON.")
+@click.option("--events", type=Path, metavar="FILE", help="Append events to a JSON Lines file.")
+@click.option("--serve", is_flag=True, help=f"Serve a live page at {_PAGE_ADDRESS}.")
+@click.option("--listen", metavar="[HOST:]PORT", help="Serve the page here instead.")
+@click.option("--statustext", is_flag=True, help="Send events to the ground station.")
+@click.option("--speed", type=float, metavar="X", help="Replay at X times real time; inf for no pauses. 1 by default.")
+@click.option("--stale-after", type=float, metavar="SECONDS", help="How long the source may be silent; 2 by default.")
+@click.option("--delay", default=0.5, metavar="SECONDS", help="How long to wait for late samples.")
+@shared.reading
 def command(
-    model_path: shared.ModelPath,
-    source: Annotated[str, typer.Argument(metavar="SOURCE", help=_SOURCE_HELP)],
-    as_json: Annotated[bool, typer.Option("--json", help="Print each event as a line of JSON.")] = False,
-    events: Annotated[Path | None, typer.Option(metavar="FILE", help="Append events to a JSON Lines file.")] = None,
-    serve: Annotated[bool, typer.Option("--serve", help=f"Serve a live page at {_PAGE_ADDRESS}.")] = False,
-    listen: Annotated[str | None, typer.Option(metavar="[HOST:]PORT", help="Serve the page here instead.")] = None,
-    statustext: Annotated[bool, typer.Option("--statustext", help="Send events to the ground station.")] = False,
-    speed: Annotated[
-        float | None, typer.Option(metavar="X", help="Replay at X times real time; inf for no pauses. 1 by default.")
-    ] = None,
-    stale_after: Annotated[
-        float | None, typer.Option(metavar="SECONDS", help="How long the source may be silent; 2 by default.")
-    ] = None,
-    delay: Annotated[float, typer.Option(metavar="SECONDS", help="How long to wait for late samples.")] = 0.5,
-    rate: shared.Rate = None,
-    time: shared.Time = None,
-    time_unit: shared.TimeUnit = None,
-    decimal: shared.Decimal = None,
+    model_path: Path,
+    source: str,
+    as_json: bool,
+    events: Path | None,
+    serve: bool,
+    listen: str | None,
+    statustext: bool,
+    speed: float | None,
+    stale_after: float | None,
+    delay: float,
+    **reading: Any,
 ) -> None:
-    """Watch a vehicle live, or replay a log. It advises, and never sends a command."""
+    """Watch a vehicle live, or replay a log. It advises, and never sends a command.
+
+    SOURCE is MAVLink at udp://HOST:PORT, tcp://HOST:PORT or serial://DEVICE?baud=N; JSON at
+    mqtt://HOST:PORT/TOPIC; - for CSV or JSON Lines on standard input; or a log to replay.
+    """
     # Chunks are too small to share out, and each idle thread costs memory. These are read on import.
     for variable in ("OMP_NUM_THREADS", "POLARS_MAX_THREADS"):
         os.environ.setdefault(variable, "1")
@@ -47,7 +52,7 @@ def command(
     from keelwatch.live import Watcher
     from keelwatch.live.journal import Journal
 
-    model = shared.load_model(model_path, rate=rate, time=time, time_unit=time_unit, decimal=decimal)
+    model = shared.load_model(model_path, **reading)
     watcher = Watcher(model, source, speed=speed, stale_after=stale_after, delay=delay, statustext=statustext)
     protect_inputs(events, [model_path, "/dev/stdin" if source == "-" else source])
     for name in (signal.SIGINT, signal.SIGTERM):

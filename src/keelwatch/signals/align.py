@@ -19,7 +19,7 @@ from keelwatch.words import duration
 
 _SLACK = 1e-4
 """In steps: a stamp this close after a row's time is rounding error, and belongs to that row."""
-_CELLS = 20_000
+_CELLS = 40_000
 """Values per block of rows: enough to pay for NumPy's calls, few enough to stay in the cache."""
 
 _Summary: TypeAlias = tuple[Floats, Floats, Floats]

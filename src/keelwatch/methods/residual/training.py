@@ -1,6 +1,8 @@
 """Fitting the default method. Every limit comes from rows that were scored by a fit that had not seen them."""
 
+import os
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,7 +20,8 @@ from keelwatch.signals.roles import Role
 from keelwatch.types import Bools, Floats
 
 _FOLDS = 8
-_PIECE = 12 * STRETCH
+_PIECE = 24 * STRETCH
+_THREADED_CELLS = 1_000_000
 _SLOW_ROWS = 8
 _SHRINKAGE, _SLOW_SHRINKAGE = 0.15, 0.02
 _SPAN_SUPPORT = 20
@@ -156,7 +159,9 @@ class _Fit:
         """The statistics' limits, and each block's held-out score per row."""
         rows = sum(len(held.load) for held in self._held)
         spans = SPANS if rows >= _SPAN_SUPPORT * SPANS[-1] else SPANS[:-1]
-        blocks = [_peaks(held.residuals, Statistics(links[held.fold], spans)) for held in self._held]
+        # Threads pay only on large arrays, where NumPy seldom needs the interpreter.
+        with ThreadPoolExecutor(os.cpu_count() if rows * len(self._targets.owner) > _THREADED_CELLS else 1) as pool:
+            blocks = list(pool.map(lambda h: _peaks(h.residuals, Statistics(links[h.fold], spans)), self._held))
         each = np.array([*spans, *spans, SPANS[1]])
         slack = np.ones(len(self._targets.owner))
         slack[self._targets.wanderers] = _WANDER_SLACK
