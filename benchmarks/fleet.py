@@ -2,12 +2,10 @@
 
 import os
 import shutil
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
-from common import best_time, parser, print_table
+from common import best_time, parser, print_table, run_keelwatch
 
 import keelwatch
 from keelwatch.simulate import boat
@@ -15,12 +13,6 @@ from keelwatch.simulate.export import as_table
 
 ARCHIVES = ((1, 5), (20, 5), (1000, 5), (200, 60))
 """Logs, and minutes in each."""
-
-
-def check(*arguments):
-    command = [sys.executable, "-m", "keelwatch", "check", *arguments, "--json"]
-    done = subprocess.run(command, capture_output=True, check=False)
-    assert done.returncode != 2, done.stderr
 
 
 def main():
@@ -37,7 +29,8 @@ def main():
                 tables[index % 10].write_csv(folder / f"dive-{index}.csv")
             size = sum(path.stat().st_size for path in folder.iterdir()) / 1e6
             one, default = (
-                best_time(lambda jobs=jobs, folder=folder: check(model, folder, *jobs), 2) for jobs in (["-j1"], [])
+                best_time(lambda jobs=jobs, folder=folder: run_keelwatch("check", model, folder, "--json", *jobs), 2)
+                for jobs in (["-j1"], [])
             )
             times = f"{one:.2f} s", f"{default:.2f} s", f"{one / default:.2f}x"
             rows.append((f"{logs:,} x {minutes} min", f"{size:,.1f} MB", *times))

@@ -1,6 +1,5 @@
 """The size and speed of reports, and how well the sensitivity table holds. All the data is simulated."""
 
-import subprocess
 import sys
 import tempfile
 import time
@@ -9,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import plotly.graph_objects as go
-from common import best_time, parser, print_table
+from common import best_time, parser, print_table, run, run_keelwatch
 from plotly.subplots import make_subplots
 
 import keelwatch
@@ -51,9 +50,6 @@ def pages(folder):
     def measured(work, repeats=3):
         return f"{best_time(work, repeats):.2f} s, {page.stat().st_size / 1e6:.1f} MB"
 
-    def run(*arguments):
-        assert subprocess.run([sys.executable, *arguments], capture_output=True).returncode in (0, 1)
-
     for name, (model, log) in cases.items():
         result = model.check(log)
         row = name, len(log.channels), len(result.events)
@@ -67,8 +63,10 @@ def pages(folder):
         )
         model.save(saved)
         as_table(log).write_parquet(table)
-        ours = measured(lambda: run("-m", "keelwatch", "check", saved, table, "--report", page))
-        commands.append((name, ours, measured(lambda log=log: run("-c", PEER, table, page, *log.channels), 2)))
+        ours = measured(lambda: run_keelwatch("check", saved, table, "--report", page))
+        commands.append(
+            (name, ours, measured(lambda log=log: run(sys.executable, "-c", PEER, table, page, *log.channels), 2))
+        )
     headers = ("Log", "Channels", "Events", "`result.report`", "Plotly, every sample", "Plotly, 4,000 a channel")
     print_table("In Python", headers, library)
     print_table("As a command", ("Log", "`keelwatch check --report`", "pandas and Plotly Express"), commands)

@@ -3,21 +3,17 @@
 python benchmarks/speed.py
 """
 
-import subprocess
 import sys
 import tempfile
 import tracemalloc
 from pathlib import Path
 
-import numpy as np
-import polars as pl
-from common import best_time, parser, print_table
+from common import KEELWATCH, best_time, parser, print_table, run, run_keelwatch, wide
 
 import keelwatch
 from keelwatch.simulate import boat, dive
 from keelwatch.simulate.export import as_table
 
-KEELWATCH = str(Path(sys.executable).with_name("keelwatch"))
 PEER = """
 import sys, pandas
 from pyod.models.iforest import IForest
@@ -26,27 +22,12 @@ IForest(contamination=0.01, random_state=0).fit(train).predict(test)
 """
 
 
-def wide(seed, rows=83_856, channels=52, rate=2.0):
-    """A log in which every channel is a noisy mixture of the same eight slow signals, so that all are judged."""
-    rng, mixing = np.random.default_rng(seed), np.random.default_rng(0).normal(size=(8, channels))
-    knots = np.arange(0, rows + 40, 40)
-    slow = np.column_stack([np.interp(np.arange(rows), knots, rng.normal(size=len(knots))) for _ in range(8)])
-    values = (slow @ mixing + rng.normal(0, 0.3, (rows, channels))).round(4)
-    return pl.DataFrame(values, [f"sensor_{i}" for i in range(channels)]).with_columns(time=np.arange(rows) / rate)
-
-
-def run(*command):
-    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=False)
-    if done.returncode not in (0, 1) or "Traceback" in done.stderr:
-        raise RuntimeError(done.stderr)
-
-
 def processes(name, make, folder):
     train, test, model = folder / "train.csv", folder / "test.csv", folder / "model.kw"
     make(1).write_csv(train)
     make(2).write_csv(test)
-    fit = best_time(lambda: run(KEELWATCH, "fit", train, "-o", model), 5)
-    check = best_time(lambda: run(KEELWATCH, "check", model, test), 5)
+    fit = best_time(lambda: run_keelwatch("fit", train, "-o", model), 5)
+    check = best_time(lambda: run_keelwatch("check", model, test), 5)
     peer = best_time(lambda: run(sys.executable, "-c", PEER, train, test))
     return [name, f"{fit:.2f}", f"{check:.2f}", f"{peer:.2f}", f"{(fit + check) / peer:.2f}"]
 
