@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 
@@ -59,6 +60,19 @@ def test_no_output_overwrites_an_input(cli, folder):
     assert cli("fit", log, "-o", log).returncode == 2
     assert cli("check", folder / "boat.kw", log, "--timeline", log).returncode == 2
     assert log.read_bytes() == before
+
+
+def test_a_name_that_the_terminal_cannot_show_keeps_the_exit_code(cli, folder, tmp_path):
+    (log := tmp_path / "plongée.csv").write_bytes((folder / "fault.csv").read_bytes())
+    done = cli("check", folder / "boat.kw", log, env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    assert (done.returncode, "leak" in done.stdout) == (1, True)
+
+
+def test_a_closed_pipe_is_not_taken_for_a_fault(folder):
+    command = [sys.executable, "-m", "keelwatch", "check", folder / "boat.kw", folder / "healthy.csv", "--json"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert process.wait() == 2
 
 
 HEAVY = {"sklearn", "scipy", "torch", "plotly", "jinja2", "pandas"}

@@ -148,5 +148,8 @@ def test_blueboat_as_saved(data, cli, tmp_path):
     model, runs = tmp_path / "boat.kw", sorted(data.glob("blueboat/healthy/*.csv"))
     assert cli("fit", *runs[1:], "--time", "original_timestamp", "--time-unit", "ms", "-o", model).returncode == 0
     assert cli("check", model, runs[0]).returncode == 0
+    weak = cli("check", model, *data.glob("blueboat/injected/*thrust*"), "--json").stdout
+    assert weak.count('"verdict": "fault"') >= 9
+    assert weak.count("has lost effect") >= 9 > 3 * weak.count("Vibration is up")
     frozen = cli("check", model, data / f"blueboat/injected/{runs[0].stem}_frozen.parquet")
     assert (frozen.returncode, "yaw_rate was stuck" in frozen.stdout) == (1, True)

@@ -51,6 +51,14 @@ def test_roles_follow_behaviour_and_names(name, role):
     assert roles()[name] == role
 
 
+def test_a_channel_worked_out_from_a_command_is_one_too():
+    throttle, noise = np.random.default_rng(0).uniform(-1, 1, (2, 500))
+    force = 40 * throttle * np.abs(throttle)
+    table = pl.DataFrame({"throttle": throttle, "force": force, "load_cell": force + 0.05 * noise})
+    found = assign_roles(survey([keelwatch.read(table, rate=10)]))
+    assert (found["force"][0], found["load_cell"][0]) == ("command", "response")
+
+
 def test_labels_and_empty_columns_are_never_judged():
     assert roles().get("label", "ignored") == "ignored"
     assert roles().get("f", "dead") == "dead"

@@ -31,7 +31,7 @@ def test_rows_become_examples_and_healthy_spans(folder):
     labels = labelled(
         folder,
         "File,Fault,Severity,Start (s),End,Remark\n"
-        "logs/4.csv,Net,0.5,30,0:55.5,weed\n"
+        "logs/4.csv,Net,0.5,30,0:55.5,weed; 2 kg\n"
         ",,,,,\n"
         "logs\\5.csv, net. ,,,,\n"
         "logs/[01].csv,Healthy,,,,\n"

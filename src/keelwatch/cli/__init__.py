@@ -1,6 +1,7 @@
 """The `keelwatch` command. Each command imports its work on use, so that `--help` is quick."""
 
 import gc
+import io
 import os
 import sys
 from importlib import import_module
@@ -44,6 +45,8 @@ def main() -> None:
     gc.set_threshold(100_000)
     # The matrices are small, and NumPy's own threads cost more to start and feed than they save. Read on import.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name that the terminal cannot show must not cost the verdict
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         status = app(prog_name="keelwatch", standalone_mode=False)
     except click.ClickException as error:

@@ -40,7 +40,8 @@ def show_result(result: dict[str, Any]) -> None:
 
     verdict, events = result["verdict"], result["events"]
     advice = f" Advice: {result['advice']}." if verdict == "fault" else ""
-    say(f"  {result['log']}: {result['reason']}{advice}", lead=verdict.upper(), style=VERDICT_STYLES[verdict])
+    named = "" if result["reason"].startswith(f"{result['log']} ") else f"{result['log']}: "
+    say(f"  {named}{result['reason']}{advice}", lead=verdict.upper(), style=VERDICT_STYLES[verdict])
     if not events:
         return
     shown = sorted(sorted(events, key=lambda event: -event["peak"])[:_MOST_EVENTS], key=lambda event: event["id"])

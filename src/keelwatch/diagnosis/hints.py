@@ -64,6 +64,8 @@ class Hints:
             if any(quantity == "current" for quantity, _ in seen):
                 return "Vibration is up with steady or lower current, which suggests blade damage."
             return "Vibration is up, which suggests a change in the vehicle: something damaged, loose or caught."
+        if first.kind == "effect":
+            return f"{first.channel} has lost effect, which suggests a weak, damaged or fouled actuator."
         if len(event.channels) > 1:
             return f"{listing(event.channels, 4)} departed together, which suggests a change in the vehicle."
         if len(self.layout.having(*JUDGED)) == 1:
@@ -76,7 +78,10 @@ class Hints:
         item = next((item for item in event.evidence if item.channel == self.layout.names[column]), None)
         expected, spread = self.usual[:, column]
         measured = float(moments(_sizes(self.layout, frames, column))[0])
-        if item and item.expected is not None and item.measured is not None and not _shakes(self.layout, column):
+        if _shakes(self.layout, column):
+            # An acceleration that is off its expected value is not shaking.
+            item = item if item and item.kind not in ("level", "relation") else None
+        elif item and item.expected is not None and item.measured is not None:
             measured, expected = abs(item.measured), abs(item.expected)
         # Where the method has not blamed a channel, its healthy range may be all that it shows.
         least = max(_CLEAR[quantity] * expected, 0.0 if item else 2 * spread)

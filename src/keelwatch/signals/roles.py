@@ -32,6 +32,7 @@ class Role(StrEnum):
 JUDGED = (Role.RESPONSE, Role.ANGLE, Role.WANDERER)
 USED = (*JUDGED, Role.COMMAND, Role.FLAG, Role.ARMED)
 
+_VARIES = Role.RESPONSE, "varies"
 _SYNONYMS = {
     "counter": Role.CLOCK,
     "environment": Role.POSITION,
@@ -84,7 +85,12 @@ def assign_roles(
             return Role(entry.hint), "known from the log's format"
         return _infer(entry, guess_commands=commands is None)
 
-    return {entry.name: decide(entry) for entry in surveys}
+    found = {entry.name: decide(entry) for entry in surveys}
+    # A force that is worked out from a throttle goes on as if all were well, and would vouch for a failed thruster.
+    varying = [entry for entry in surveys if found[entry.name] == _VARIES]
+    for command in [entry for entry in surveys if found[entry.name][0] is Role.COMMAND]:
+        found |= dict.fromkeys(_echoes(command, varying), (Role.COMMAND, f"follows {command.name} exactly"))
+    return found
 
 
 def name_words(name: str) -> set[str]:
@@ -153,7 +159,22 @@ def _infer(entry: Survey, *, guess_commands: bool) -> tuple[Role, str]:
         return Role.WANDERER, "named like a temperature or a battery"
     if _wanders(runs):
         return Role.WANDERER, "drifts slowly, without settling"
-    return Role.RESPONSE, "varies"
+    return _VARIES
+
+
+def _echoes(command: Survey, others: Sequence[Survey]) -> list[str]:
+    """The channels that only rise or only fall with a command, with no lag and no noise."""
+
+    def sample(entry: Survey) -> Floats:
+        return np.concatenate([run[:: 1 + len(run) // 500] for run in entry.runs])
+
+    lengths, order = list(map(len, command.runs)), np.argsort(sample(command))
+    ordered = {entry.name: sample(entry)[order] for entry in others if list(map(len, entry.runs)) == lengths}
+    return [
+        name
+        for name, values in ordered.items()
+        if np.count_nonzero(steps := np.diff(values)) >= 20 and np.abs(steps).sum() < 1.001 * np.ptp(values)
+    ]
 
 
 def _counts_up(run: Floats) -> bool:

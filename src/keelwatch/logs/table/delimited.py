@@ -76,7 +76,9 @@ def read(path: Path, options: ReadOptions) -> Recording:
 def cells(path: Path) -> list[list[str]]:
     """Every row of a small table, as stripped text."""
     lines = b"".join(blocks(path, [])).decode(errors="replace").splitlines(keepends=True)
-    rows = csv.reader(lines, delimiter=_separator(lines, _SEPARATORS.strip(" ")), skipinitialspace=True)
+    # Cells of free text may hold any separator, but only the true one is on most lines.
+    separator = max(_SEPARATORS.strip(" "), key=lambda mark: sum(mark in line for line in lines))
+    rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     try:
         return [[cell.strip() for cell in row] for row in rows]
     except csv.Error as error:
