@@ -79,8 +79,7 @@ def over_a_pipe(model, channels, rate, kind):
 def over_udp(path, folder):
     log = keelwatch.read(path)
     keelwatch.fit([log]).save(folder / "sub.kw")
-    armed = log.channels["armed"]
-    start = log.origin + armed.time[armed.values > 0][0] - 1
+    start = log.origin
     raw, at, packets = path.read_bytes(), 0, []
     while at < len(raw):
         due, end = (
@@ -157,7 +156,7 @@ def main():
             runs = [(label, kind) for label in STREAMS for kind in ("CSV", "JSON Lines")]
             rows = list(pool.map(lambda run: (*run, *over_a_pipe(models[run[0]], *STREAMS[run[0]], run[1])), runs))
         if options.data:
-            rows.append(over_udp(options.data / "formats/tlog/ardusub_small.tlog", folder))
+            rows.append(over_udp(options.data / "formats/tlog/ardusub_2023-04-18.tlog", folder))
         print_table("The whole `watch` process, in real time", ("Stream", "Input", "Of one core", "Memory"), rows)
 
         rows = [

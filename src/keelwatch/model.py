@@ -29,7 +29,7 @@ from keelwatch.signals.layout import Layout
 from keelwatch.storage import damaged, load_state, save_state
 from keelwatch.stream import Stream
 from keelwatch.summary import Summary
-from keelwatch.types import Bools, Floats, State
+from keelwatch.types import Bools, State
 
 if TYPE_CHECKING:
     from keelwatch.diagnosis.namer import Namer
@@ -61,10 +61,16 @@ class Model:
         """Judge one mission: the stream, fed the whole log."""
         recording = read_with(log, self.options)
         lacking = mismatch(recording, self.layout)
-        rows: list[tuple[Floats, Floats, Bools]] = [(np.empty(0), np.empty(0), np.empty(0, dtype=bool))]
-        stream = self._stream(lambda readings, alarm: rows.append((readings.frames.time, readings.score, alarm)))
+        # These grow in place, so a long timeline is never held twice.
+        time, score, alarm = bytearray(), bytearray(), bytearray()
+
+        def keep(readings: Readings, alarms: Bools) -> None:
+            for kept, rows in (time, readings.frames.time), (score, readings.score), (alarm, alarms):
+                kept.extend(rows.tobytes())
+
+        stream = self._stream(keep)
         events = tuple(stream.close(recording))
-        timeline = Timeline(*map(np.concatenate, zip(*rows, strict=True)))
+        timeline = Timeline(np.frombuffer(time), np.frombuffer(score), np.frombuffer(alarm, dtype=bool))
         verdict, reason = verdict_of(events, stream.coverage, lacking)
         return Result(
             verdict,

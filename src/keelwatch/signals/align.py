@@ -47,7 +47,9 @@ class Aligner:
         self._is_state = np.array([column.role in (Role.FLAG, Role.ARMED) for column in columns])
         self._armed = layout.having(Role.ARMED)
         self._must_arm = np.array([not columns[i].optional for i in self._armed], dtype=bool)[:, None]
-        self._block = max(16, _CELLS // (len(columns) + sum(self._wave.values()) // 8))
+        # A command becomes many terms.
+        width = len(columns) + sum(self._wave.values()) // 8 + 20 * len(layout.having(Role.COMMAND))
+        self._block = max(16, _CELLS // width)
         self._waiting: dict[tuple[int, ...], _Samples] = {}
         self._next_row: int | None = None
         self._latest = -math.inf
@@ -114,7 +116,7 @@ class Aligner:
         }
 
     def _rows(self, start: int, stop: int, taken: dict[tuple[int, ...], int]) -> Frames:
-        step, width = self._layout.step, len(self._hold)
+        step = self._layout.step
         time = (np.arange(start, stop) * step).round(9)
         edges = (np.arange(start - 1, stop) + _SLACK) * step
         parts: list[tuple[tuple[int, ...], _Summary]] = []
@@ -126,16 +128,22 @@ class Aligner:
             if bounds[0] == bounds[-1]:
                 continue
             stamps, values = samples.time[bounds[0] : bounds[-1]], _window(samples, bounds[0], bounds[-1])
-            if not -LARGEST < values.min() <= values.max() < LARGEST:
+            if not (whole := -LARGEST < values.min() <= values.max() < LARGEST):
                 values[np.abs(values) >= LARGEST] = np.nan
             parts.append((columns, _summarise(stamps, values, bounds - bounds[0])))
+            sizes = set((bounds[1:] - bounds[:-1]).tolist()) if self._wave else ()
             for position, column in enumerate(columns) if self._wave else ():
-                if column in self._wave:
-                    wave = _resample(stamps, values[position], edges, self._wave[column])
+                if width := self._wave.get(column):
+                    even = whole and sizes == {width}
+                    wave = (
+                        values[position].reshape(-1, width)
+                        if even
+                        else _resample(stamps, values[position], edges, width)
+                    )
                     waves[column] = np.where(np.isnan(wave), waves[column], wave) if column in waves else wave
         for column in self._wave.keys() - waves.keys():
             waves[column] = np.full((len(time), self._wave[column]), np.nan)
-        return self._finish(time, *_combine(parts, width, len(time)), waves)
+        return self._finish(time, *_combine(parts, len(self._hold), len(time)), waves)
 
     def _finish(self, time: Floats, mean: Floats, last: Floats, seen_at: Floats, waves: dict[int, Floats]) -> Frames:
         """Fill empty rows from the last sample while it still stands, and blank idle time."""
@@ -227,8 +235,6 @@ def _resample(stamps: Floats, values: Floats, edges: Floats, width: int) -> Floa
         stamps, values = stamps[~missing], values[~missing]
     bounds = stamps.searchsorted(edges, side="right")
     sizes = bounds[1:] - bounds[:-1]
-    if (sizes == width).all():
-        return values.reshape(-1, width).copy()
     wave = np.full((len(sizes), width), np.nan)
     full = np.flatnonzero(2 * sizes >= width)
     wave[full] = values[bounds[full, None] + np.arange(width) * sizes[full, None] // width]

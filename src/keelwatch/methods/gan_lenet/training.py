@@ -22,6 +22,8 @@ from keelwatch.words import listing
 
 _GUARD_MARGIN = 1.5
 """The guard alarms this far above its own healthy peak, which leaves the false-alarm budget to the network."""
+_BLIND = 0.1
+"""A network that finds less than this share of a fault's own examples has not learned it."""
 _SAMPLES_KEPT = 4
 
 
@@ -73,13 +75,19 @@ def train(training: Training) -> Fitted:
         held_out[block.mission][block.rows] = np.fmax(score / top, guarded)
 
     notes = [f"LeNet-5 watches {listing(selection.channels)}.", *selection.notes, *synthesis.notes]
-    for name, odds in zip(real.faults, faulty, strict=True):
-        if (found := np.mean(odds > usual + detector.rise)) < 0.8:
-            notes.append(f"LeNet-5 finds only {found:.0%} of the windows of {name} faults that it was given.")
+    found = {name: np.mean(odds > usual + detector.rise) for name, odds in zip(real.faults, faulty, strict=True)}
+    weak, blind = {name: f"{share:.0%} of the windows of {name}" for name, share in found.items() if share < 0.8}, None
+    if any(found[name] < _BLIND for name in examples):
+        blind = (
+            f"LeNet-5 finds only {listing(weak.values())} that it was given, so the model can call no log healthy. "
+            "Check the examples' spans, or use the default method."
+        )
+    elif weak:
+        notes.append(f"LeNet-5 finds only {listing(weak.values())} that it was given.")
     if not settings.guard:
         notes.append("The guard is off, so a fault that is unlike the examples may be called healthy.")
     floor = max(highest / top, weight * _GUARD_MARGIN * guard.floor, weight * guard_peak)
-    return Fitted(detector, held_out, None if settings.calibrate else 1.0, float(floor), notes)
+    return Fitted(detector, held_out, None if settings.calibrate else 1.0, float(floor), notes, blind=blind)
 
 
 def _split(training: Training) -> tuple[list[Frames], list[Block]]:
