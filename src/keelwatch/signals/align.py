@@ -47,8 +47,8 @@ class Aligner:
         self._is_state = np.array([column.role in (Role.FLAG, Role.ARMED) for column in columns])
         self._armed = layout.having(Role.ARMED)
         self._must_arm = np.array([not columns[i].optional for i in self._armed], dtype=bool)[:, None]
-        # A command becomes many terms.
-        width = len(columns) + sum(self._wave.values()) // 8 + 20 * len(layout.having(Role.COMMAND))
+        # A command becomes many terms. Arrays of several megabytes cost a page fault for each page, every time.
+        width = len(columns) + sum(self._wave.values()) // 8 + 40 * len(layout.having(Role.COMMAND))
         self._block = max(16, _CELLS // width)
         self._waiting: dict[tuple[int, ...], _Samples] = {}
         self._next_row: int | None = None

@@ -71,9 +71,9 @@ def assign_roles(
     wishes = [(pattern, Role.COMMAND) for pattern in commands or ()]
     wishes += [(pattern, _parse(role)) for pattern, role in (roles or {}).items()]
     for pattern, role in wishes:
-        if not (found := matching(names, [pattern])):
+        if not (matched := matching(names, [pattern])):
             raise UsageError(f"No channel matches {pattern!r}. The logs have: {listing(names, 20)}.")
-        chosen |= dict.fromkeys(found, role)
+        chosen |= dict.fromkeys(matched, role)
     chosen |= dict.fromkeys(matching(names, ignore), Role.IGNORED)
 
     def decide(entry: Survey) -> tuple[Role, str]:
