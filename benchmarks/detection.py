@@ -45,16 +45,16 @@ def pyod_detector(name):
         from pyod.models import iforest, knn, pca
 
         rows = pl.concat(train, how="vertical_relaxed").drop("time")
-        mean, deviation = rows.to_numpy().mean(axis=0), rows.to_numpy().std(axis=0)
+        mean, deviation = np.nanmean(rows.to_numpy(), axis=0), np.nanstd(rows.to_numpy(), axis=0)
         deviation[deviation < 1e-12] = 1
         model = {
             "IForest": lambda: iforest.IForest(contamination=0.01, random_state=0),
             "KNN": lambda: knn.KNN(contamination=0.01),
             "PCA": lambda: pca.PCA(contamination=0.01, n_components=0.95),
-        }[name]().fit((rows.to_numpy() - mean) / deviation)
+        }[name]().fit(np.nan_to_num((rows.to_numpy() - mean) / deviation))
 
         def check(frame):
-            z = (frame.select(rows.columns).to_numpy() - mean) / deviation
+            z = np.nan_to_num((frame.select(rows.columns).to_numpy() - mean) / deviation)
             score = model.decision_function(z)
 
             def blame(first, last):

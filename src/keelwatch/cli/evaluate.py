@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -11,9 +11,6 @@ from keelwatch.cli import options as shared
 from keelwatch.cli import training
 from keelwatch.cli.evaluate_view import show_evaluation
 from keelwatch.cli.terminal import note, print_json, progress
-
-if TYPE_CHECKING:
-    pass
 
 
 @click.command("evaluate")
