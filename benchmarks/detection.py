@@ -109,7 +109,7 @@ def smd(data, fit):
 def blueboat(data, fit):
     folder = data / "blueboat"
     paths = sorted(folder.glob("healthy/*.csv"))
-    runs = {path: timed(pl.read_csv(path, infer_schema_length=None), 10) for path in paths}
+    runs = {path: timed(pl.read_csv(path, infer_schema_length=None).rename({"": "Unnamed: 0"}), 10) for path in paths}
     cases = pl.read_csv(folder / "cases.csv")
     alarmed, found = 0, {kind: [] for kind in ("thrust_loss", "frozen_gyro", "speed_bias")}
     for fold in range(4):

@@ -87,6 +87,10 @@ def fit(
         namer, classifiers, remarks = learn_faults(training)
     calibration = calibrate({"method": fitted, **classifiers}, data.names, data.layout.step, budget)
     notes = [*data.notes, *fitted.notes, *filter(None, [fitted.blind]), *remarks]
+    if len(data.names) == 1:
+        notes.append(
+            "One mission cannot show how missions differ, so expect more false alarms on another day. Give several."
+        )
     sensors = SensorChecks.fit(training)
     if leaking := [name for name, mission in zip(data.names, data.healthy, strict=True) if sensors.leaks_in(mission)]:
         notes.append(f"Given as healthy, but with a leak flag raised: {listing(leaking)}. A leak will still alarm.")

@@ -69,7 +69,7 @@ class Calibration:
         if self.promised > self.requested * 1.001:
             need = 1 / self.requested
             more = duration(3600 * need) if self.per == "hour" else count(math.ceil(need - 1), "healthy mission")
-            text += f" It is set to be quieter than that, but proving {self.requested:.2g} takes {more}."
+            text += f" It aims to be quieter, but proving {self.requested:.2g} takes {more}."
         return text
 
 
@@ -103,6 +103,7 @@ def calibrate(parts: Mapping[str, Fitted], missions: Sequence[str], step: float,
         joint = np.fmax.reduce([peaks[name] / thresholds[name] for name in free])
         widen = max(1.0, _threshold(joint, chance))
         thresholds = {name: value * widen for name, value in thresholds.items()}
+    thresholds = {name: value * free[name].margin for name, value in thresholds.items()}
     thresholds |= {name: part.threshold for name, part in parts.items() if part.threshold is not None}
     tops = {
         i: float(np.fmax.reduce([_peaks(parts[n].held_out[i], 1)[0] / t for n, t in thresholds.items()])) for i in held

@@ -128,6 +128,8 @@ class Fitted:
     """What the user should know about this fit."""
     ceiling: float = math.inf
     """Held-out scores above this raise the threshold no further: the detector has made its own room for them."""
+    margin: float = 1.0
+    """Multiplies the threshold, for a method whose held-out scores flatter it."""
     blind: str | None = None
     """Why its silence proves nothing, if so. The model then calls no log healthy."""
     checks: int = 1

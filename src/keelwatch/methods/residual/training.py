@@ -31,6 +31,7 @@ _WANDER_SLACK = 2.0
 _LEVEL_SLACK = 6.0
 """The same for their levels, when there are too few missions to show how levels vary."""
 _LEAST_EFFECT = 0.2
+_FEW_MISSIONS = 6.0
 _FLOOR = 0.8
 """A statistic's healthy deviation is at least this share of what white noise would give it."""
 
@@ -91,7 +92,10 @@ class _Fit:
         detector = ResidualDetector(
             layout, self._commands, regression, band, links, Limits(limits, shared, effect, usual_energy)
         )
-        return Fitted(detector, held_out, ceiling=1.0, checks=checks, floor=0.5)
+        # A held-out mission still had a hand in the scales and limits, and the fewer the missions, the greater.
+        missions = len(self._training.healthy)
+        margin = 1 + _FEW_MISSIONS / max(missions, 3) ** 2 if missions > 1 else 1.0
+        return Fitted(detector, held_out, ceiling=1.0, checks=checks, floor=0.5, margin=margin)
 
     def _terms(self, held: _Held, *, weakened: bool = False) -> Iterator[tuple[slice, Terms]]:
         """The block's terms, a piece at a time. They are made anew each time, as they can outweigh the log."""
@@ -169,11 +173,8 @@ class _Fit:
         limits, shared, scores = set_limits(
             blocks, _FLOOR / np.sqrt(2 * each[:, None] - 1), each > SPANS[1], slack, 1 + 1 / len(self._training.healthy)
         )
-        return (
-            limits,
-            shared,
-            [np.repeat(s, STRETCH)[: len(held.load)] for s, held in zip(scores, self._held, strict=True)],
-        )
+        by_row = [np.repeat(s, STRETCH)[: len(held.load)] for s, held in zip(scores, self._held, strict=True)]
+        return limits, shared, by_row
 
     def _limit_effects(
         self, regressions: list[Floats], links: list[Links], band: Floats
