@@ -76,15 +76,20 @@ def test_resting_for_longer_than_in_training_is_not_being_stuck():
     assert "stuck" not in [item.kind for event in events for item in event.evidence]
 
 
-def test_three_channels_that_rise_together_alarm_sooner_than_one():
+def test_channels_that_rise_together_alarm_below_their_own_limits():
     def noise(seed, raised=0):
         values = np.random.default_rng(seed).normal(size=(400, 12))
-        values[200:, :raised] += 1.1
+        values[200:, :raised] += 1.8
         return keelwatch.read(pl.DataFrame(values), rate=1)
 
-    model = keelwatch.fit([noise(seed) for seed in range(3)])
-    one, three = (np.mean([model.check(noise(s, n)).timeline.alarm[200:] for s in range(10, 20)]) for n in (1, 3))
-    assert three > one + 0.25
+    model = keelwatch.fit([noise(0)])
+    lone = replace(model, detector=replace(model.detector, limits=replace(model.detector.limits, together=np.inf)))
+
+    def gained(raised):
+        logs = [noise(seed, raised) for seed in range(10, 20)]
+        return sum(model.check(log).timeline.alarm.sum() - lone.check(log).timeline.alarm.sum() for log in logs)
+
+    assert gained(1) == 0 < gained(6)
 
 
 def test_a_coarse_sensor_may_stand_still_for_longer():

@@ -114,9 +114,9 @@ def test_the_command_takes_healthy_logs_alone(tmp_path, cli):
 
 
 def test_the_terminal_shows_the_figures(evaluation, capsys):
-    from keelwatch.cli.evaluate import _show
+    from keelwatch.cli.evaluate_view import show_evaluation
 
-    _show(evaluation)
+    show_evaluation(evaluation)
     lines = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
     assert any(line.startswith("Recall 80% (38-96)") for line in lines)
     assert "nothing" + " 0/1" * 5 in lines

@@ -31,7 +31,7 @@ def answers(model, log):
         "verdict": result.verdict,
         "events": [[e.start, e.end, e.channels[0], e.diagnosis.label, e.advice] for e in result.events],
         "label": finding.label,
-        "severity": finding.severity,
+        "severities": [finding.severity, *finding.severity_interval] if finding.severity_interval else [],
         "probabilities": dict(finding.probabilities),
         "scores": np.nan_to_num(result.timeline.score[::10], nan=-1).round(6).tolist(),
     }

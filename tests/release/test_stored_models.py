@@ -20,7 +20,7 @@ def test_every_method_is_stored_in_the_present_format():
 def test_a_stored_model_gives_its_stored_answers(folder, tmp_path):
     model, expected = keelwatch.load(folder / "model.kw"), json.loads((folder / "answers.json").read_text())
     found = answers(model, folder / "simulated.parquet")
-    for key in "scores", "probabilities", "severity":
+    for key in "scores", "probabilities", "severities":
         assert found.pop(key) == pytest.approx(expected.pop(key), rel=1e-3, abs=1e-4)
     assert found == expected
     assert model.check(folder / "simulated.parquet").report(tmp_path / "report.html").stat().st_size

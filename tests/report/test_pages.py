@@ -80,7 +80,7 @@ def test_names_stay_text_and_the_index_leads_to_them(browser, results, tmp_path)
 def test_500_events_make_a_short_page(browser, results, tmp_path):
     result = results["fault"]
     first = result.events[0]
-    first = replace(first, channels=first.channels[:1], evidence=first.evidence[:1])
+    first = replace(first, channels=first.channels[:1], evidence=first.evidence[:1], advice="repair")
     events = [replace(first, id=n + 1, start=20 + n / 2, end=20.1 + n / 2, peak=1 + n % 7) for n in range(500)]
     events[321] = replace(events[321], advice="return")
     with visit(browser, replace(result, events=tuple(events)).report(tmp_path / "report.html")) as page:

@@ -1,0 +1,3 @@
+import pytest
+
+pytest.importorskip("torch", reason="training gan-lenet needs the extra `deep`")
