@@ -28,7 +28,7 @@ _MOST_WINDOWS = 300
 _FOLDS = 5
 _LOWEST_THRESHOLD = 0.7
 """A fault must lead health by this much to alarm, however quiet the held-out missions were."""
-_KNOWN_SHARE = 5 / 6
+_KNOWN_SHARE = 0.8
 """Of held-out recordings of known classes, this share is not called unknown."""
 _LEAST_STRANGE = (2.0, 8.0)
 _UNTRIED_STRANGE = (10.0, 16.0)
