@@ -10,6 +10,7 @@ from keelwatch.logs import Source, read
 from keelwatch.logs.recording import Channel, Recording
 from keelwatch.logs.vehicle.profiles import NO_LEAK_DETECTOR
 from keelwatch.signals.layout import WINDOW
+from keelwatch.signals.quantities import CURRENT, SHAKING, VIBRATION
 from keelwatch.signals.roles import JUDGED, USED, Role, assign_roles, name_words, names_a_leak
 from keelwatch.signals.survey import Survey, survey
 from keelwatch.types import Floats, State
@@ -19,10 +20,7 @@ _GAP_PERIODS = 5
 _WAVEFORM_RATE = 200.0
 """Hz. A propeller's blades pass at 50 to 200 Hz, and slower sampling shows little of that."""
 
-_CURRENT = {"current", "curr", "amps"}
 _BATTERY = {"bat", "batt", "battery", "sys", "total"}
-_SHAKING = {"acc", "accel", "accelerometer", "acceleration", "xacc", "yacc", "zacc", "audio", "sound", "hydrophone"}
-_VIBRATION = {"vibe", "vibration"}
 
 
 @dataclass(frozen=True)
@@ -159,8 +157,8 @@ def _thrust(commands: Sequence[ChannelFacts]) -> tuple[bool, str]:
 
 
 def _drive(judged: Sequence[ChannelFacts]) -> Iterator[tuple[bool, str]]:
-    currents = _named(judged, _CURRENT)
-    own = [each.name for each in _named(judged, _CURRENT | {"rpm"}) if not name_words(each.name) & _BATTERY]
+    currents = _named(judged, CURRENT)
+    own = [each.name for each in _named(judged, CURRENT | {"rpm"}) if not name_words(each.name) & _BATTERY]
     if currents:
         yield True, f"A fouled, jammed or dead motor, from the current ({listing((c.name for c in currents), 2)})."
     else:
@@ -172,8 +170,8 @@ def _drive(judged: Sequence[ChannelFacts]) -> Iterator[tuple[bool, str]]:
 
 
 def _vibration(judged: Sequence[ChannelFacts]) -> tuple[bool, str]:
-    sensors = _named(judged, _SHAKING | _VIBRATION)
-    waves = [each for each in sensors + _named(judged, _CURRENT) if (each.rate or 0) >= _WAVEFORM_RATE * 0.98]
+    sensors = _named(judged, SHAKING | VIBRATION)
+    waves = [each for each in sensors + _named(judged, CURRENT) if (each.rate or 0) >= _WAVEFORM_RATE * 0.98]
     if waves:
         fastest = max(waves, key=lambda each: each.rate or 0)
         return True, f"Propeller or bearing damage, from the waveform of {fastest.name} at {fastest.rate:,.0f} Hz."
@@ -183,5 +181,5 @@ def _vibration(judged: Sequence[ChannelFacts]) -> tuple[bool, str]:
     return False, "Propeller or bearing damage, until it costs thrust: no vibration is measured."
 
 
-def _named(facts: Sequence[ChannelFacts], words: set[str]) -> list[ChannelFacts]:
+def _named(facts: Sequence[ChannelFacts], words: frozenset[str]) -> list[ChannelFacts]:
     return [each for each in facts if name_words(each.name) & words]

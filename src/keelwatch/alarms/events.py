@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from keelwatch.alarms.readings import Readings
-from keelwatch.finding import Finding
+from keelwatch.finding import RESERVED, Finding
 from keelwatch.methods.sensors import KINDS as SENSOR_KINDS
 from keelwatch.signals.layout import Layout
 from keelwatch.types import Bools, Floats
@@ -70,6 +70,11 @@ class Event:
     diagnosis: Finding | None = None
     advice: str = ""
     """"continue", "repair" or "return"."""
+
+    @property
+    def fault(self) -> str | None:
+        """The known fault that it was diagnosed as."""
+        return self.diagnosis.label if self.diagnosis and self.diagnosis.label not in RESERVED else None
 
     @property
     def weight(self) -> float:

@@ -7,7 +7,6 @@ import numpy as np
 from keelwatch.alarms.coverage import Coverage
 from keelwatch.alarms.events import Event
 from keelwatch.errors import ChannelError
-from keelwatch.finding import RESERVED
 from keelwatch.logs.recording import Recording
 from keelwatch.signals.layout import Layout
 from keelwatch.words import clock, count, duration, listing
@@ -50,11 +49,11 @@ def verdict_of(events: Sequence[Event], coverage: Coverage, lacking: str | None)
     """The verdict and its reason. An alarm outranks doubt, and doubt outranks health."""
     if events:
         main = max(events, key=lambda event: event.weight)
-        named = main.diagnosis and main.diagnosis.label not in RESERVED and f" ({main.diagnosis.label})"
+        named = f" ({main.fault})" if main.fault else ""
         others = f" It is the largest of {len(events):,} events." if len(events) > 1 else ""
         return (
             "fault",
-            f"From {clock(main.start)} to {clock(main.end)}, {main.evidence[0]}{named or ''}.{others}",
+            f"From {clock(main.start)} to {clock(main.end)}, {main.evidence[0]}{named}.{others}",
         )
     if doubt := lacking or coverage.doubt():
         return "inconclusive", doubt

@@ -9,13 +9,11 @@ from keelwatch.diagnosis.series import moments
 from keelwatch.methods.base import Training
 from keelwatch.signals.frames import Frames
 from keelwatch.signals.layout import Layout
+from keelwatch.signals.quantities import CURRENT, SHAKING, VIBRATION
 from keelwatch.signals.roles import JUDGED, name_words
 from keelwatch.types import Floats, State
 from keelwatch.words import listing
 
-_CURRENT = {"current", "curr", "amps", "amperes"}
-_SHAKING = {"acc", "accel", "acceleration", "accelerometer", "acoustic", "sound", "hydrophone", "microphone", "mic"}
-_VIBRATION = {"vibration", "vib", "vibe"}
 _CLEAR = {"current": 0.05, "rpm": 0.01, "vibration": 0.05}
 """A smaller relative change counts as steady."""
 _BY_KIND = {
@@ -94,17 +92,17 @@ def _quantity(layout: Layout, index: int) -> str:
     words, unit = name_words(column.name), column.unit.casefold()
     if column.role not in JUDGED:
         return ""
-    if unit in ("a", "ma", "ca") or (words & _CURRENT and not unit and not words & {"tot", "total", "water"}):
+    if unit in ("a", "ma", "ca") or (words & CURRENT and not unit and not words & {"tot", "total", "water"}):
         return "current"
     if unit == "rpm" or "rpm" in words:
         return "rpm"
-    return "vibration" if words & (_VIBRATION | _SHAKING) else ""
+    return "vibration" if words & (VIBRATION | SHAKING) else ""
 
 
 def _shakes(layout: Layout, index: int) -> bool:
     """Whether a column is a raw vibration signal, whose size is its motion and not its value."""
     column = layout.columns[index]
-    return _quantity(layout, index) == "vibration" and bool(column.wave or name_words(column.name) & _SHAKING)
+    return _quantity(layout, index) == "vibration" and bool(column.wave or name_words(column.name) & SHAKING)
 
 
 def _sizes(layout: Layout, frames: Frames, column: int) -> Floats:

@@ -9,7 +9,6 @@ from keelwatch.alarms.events import Event
 from keelwatch.diagnosis.advice import ADVICE
 from keelwatch.live.feeds import Parser
 from keelwatch.live.links import Link, Parcel
-from keelwatch.live.wording import fault_name
 from keelwatch.logs.vehicle.binary import PADDING, Bytes
 from keelwatch.logs.vehicle.mavlink import Decoder
 from keelwatch.logs.vehicle.mavlink_messages import dialect
@@ -131,7 +130,7 @@ class Announcer:
             self._told, self._pending, self._sent_at = self._pending.id, None, now
 
     def _packet(self, event: Event) -> bytes:
-        what = fault_name(event) or ", ".join(event.channels)
+        what = event.fault or ", ".join(event.channels)
         # An event that came and went between two texts is still told as a warning.
         ended = event.state == "closed" and event.id == self._told
         text = f"Keelwatch: ended: {what}" if ended else f"Keelwatch: {event.advice.upper()}: {what}"

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from keelwatch.files import protect_inputs
-from keelwatch.finding import RESERVED
 from keelwatch.logs.recording import name_key
 from keelwatch.report import misses
 from keelwatch.report.closeups import BAND, closest_call, event_figures, urgency
@@ -29,7 +28,7 @@ class Unwatched:
 def write_report(result: Result, path: str | os.PathLike[str]) -> Path:
     """Write the report as one HTML file that needs no network."""
     protect_inputs(path, result.log.paths)
-    labels = [event.diagnosis.label for event in sorted(result.events, key=urgency, reverse=True) if event.diagnosis]
+    faults = [event.fault for event in sorted(result.events, key=urgency, reverse=True) if event.fault]
     leaders = Counter(event.channels[0] for event in result.events)
     unwatched = _unwatched(result)
     absent = {name for group in unwatched for name in group.names}
@@ -37,7 +36,7 @@ def write_report(result: Result, path: str | os.PathLike[str]) -> Path:
         "mission.html",
         path,
         result=result,
-        faults=list(dict.fromkeys(name for name in labels if name not in RESERVED)),
+        faults=list(dict.fromkeys(faults)),
         timeline=timeline_figure(result),
         featured=event_figures(result),
         leaders=[f"{name} ({number:,})" for name, number in leaders.most_common()],

@@ -10,6 +10,7 @@ from keelwatch.logs.recording import matching
 from keelwatch.methods.base import Training
 from keelwatch.signals.frames import Frames
 from keelwatch.signals.layout import FINEST_STEP, Column
+from keelwatch.signals.quantities import ACCELERATION, CURRENT, VIBRATION
 from keelwatch.signals.roles import Role, name_words
 from keelwatch.types import Floats
 from keelwatch.words import listing
@@ -18,8 +19,8 @@ CHAIN = ("vibration", "current", "rpm", "input_voltage")
 PARTS = (*CHAIN, "battery_voltage", "throttle")
 
 _WORDS = {
-    "vibration": {"vibration", "vib", "vibe", "accel", "acc", "acceleration", "accelerometer", "ax", "ay", "az"},
-    "current": {"current", "curr", "amps", "amp", "amperes"},
+    "vibration": VIBRATION | ACCELERATION | {"ax", "ay", "az"},
+    "current": CURRENT,
     "rpm": {"rpm", "rps", "tacho", "tach", "tachometer", "rotation", "rotational", "revs"},
     "voltage": {"voltage", "volt", "volts", "vin", "vbat", "vbatt"},
 }
