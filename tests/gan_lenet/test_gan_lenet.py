@@ -156,3 +156,9 @@ class TestCommands:
         made, real = table.filter(label="healthy")["tank_pressure [bar]"], HEALTHY[0].channels["tank_pressure"].values
         assert made.mean() == pytest.approx(real.mean(), abs=np.std(real))
         assert table.filter(label="flooded")["current_24v [A]"].mean() > table["current_24v [A]"].mean()
+
+
+def test_a_network_that_misses_its_own_examples_calls_no_log_healthy():
+    model = keelwatch.fit(HEALTHY, faults={"invisible": [short(40)]}, **TINY)
+    result = model.check(HEALTHY[0])
+    assert (result.verdict, "can call no log healthy" in result.reason) == ("inconclusive", True)
