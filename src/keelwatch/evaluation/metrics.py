@@ -11,6 +11,7 @@ from keelwatch.evaluation.folds import Trial
 from keelwatch.evaluation.intervals import Estimate
 from keelwatch.evaluation.outcomes import FAULT, Outcome
 from keelwatch.finding import HEALTHY, INCONCLUSIVE, UNKNOWN
+from keelwatch.signals.ranks import auc
 from keelwatch.types import Bools
 
 
@@ -121,11 +122,10 @@ def _f1(overlap: Estimate | None) -> Estimate | None:
 
 def _auc(outcomes: Sequence[Outcome]) -> Estimate:
     sides = [[o for o in outcomes if (o.trial.truth == HEALTHY) is healthy] for healthy in (True, False)]
-    healthy, faulty = (np.sort([outcome.peak or 0.0 for outcome in side]) for side in sides)
-    below = (np.searchsorted(healthy, faulty, side="left") + np.searchsorted(healthy, faulty, side="right")) / 2
+    healthy, faulty = (np.array([outcome.peak or 0.0 for outcome in side]) for side in sides)
     # An AUC varies no more than a share of the smaller side does.
     fewer = min(len({outcome.trial.mission for outcome in side}) for side in sides)
-    return intervals.share(float(below.mean() / len(healthy)), fewer)
+    return intervals.share(auc(healthy, faulty), fewer)
 
 
 def _false_alarm_rate(outcomes: Sequence[Outcome]) -> Estimate | None:

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from keelwatch.methods.gan_lenet.grouping import group_signals
 from keelwatch.methods.gan_lenet.trainer import Trainer, array, predict
 from keelwatch.methods.gan_lenet.windows import SIDE, Windows
+from keelwatch.signals.ranks import auc
 from keelwatch.types import Floats, State
 from keelwatch.words import count
 
@@ -129,9 +130,8 @@ class _Autoencoders(nn.Module):
 
 def _rate(healthy: Floats, faulty: Floats, mu: float) -> tuple[float, float, float]:
     """Accuracy, recall and AUC."""
-    recall, ordered = float(np.mean(faulty > mu)), np.sort(healthy)
-    below = np.searchsorted(ordered, faulty, "left") + np.searchsorted(ordered, faulty, "right")
-    return (recall + float(np.mean(healthy <= mu))) / 2, recall, float(below.mean() / 2 / len(healthy))
+    recall = float(np.mean(faulty > mu))
+    return (recall + float(np.mean(healthy <= mu))) / 2, recall, auc(healthy, faulty)
 
 
 def _choose(ratings: list[Rating], gamma: float) -> tuple[list[Rating], str | None]:

@@ -11,7 +11,7 @@ from keelwatch.methods.base import Case
 from keelwatch.signals.filters import Holder
 from keelwatch.signals.frames import Frames
 from keelwatch.signals.layout import Layout
-from keelwatch.signals.roles import JUDGED, Role
+from keelwatch.signals.roles import JUDGED, Role, shortest_turn
 from keelwatch.signals.spectra import band_levels
 from keelwatch.types import Bools, Floats, Ints
 from keelwatch.words import duration
@@ -70,7 +70,7 @@ class Cutter:
                 values[:, index] = band_levels(frames.waves[signal.column])[:, 0]
             elif signal.kind == "rate":
                 turn = self._layout.columns[signal.column].turn
-                turned = (np.diff(values[:, index], prepend=previous[index]) + turn / 2) % turn - turn / 2
+                turned = shortest_turn(np.diff(values[:, index], prepend=previous[index]), turn)
                 values[:, index] = turned / self._layout.step
         return values
 
