@@ -45,11 +45,14 @@ def by_channel(score: Floats, seen: Observation, targets: Targets, commands: Com
         return columns
 
     level = seen.sizes[:spans].max(axis=0)
-    relation = _own_part(seen.sizes[spans:-1], seen.limits[spans:-1], links.precision)
-    spread = _own_part(seen.sizes[-1:], seen.limits[-1:], links.precision)
+    coupling = np.abs(unmixing(links.precision)) / np.sqrt(np.diag(links.precision))[:, None]
+    np.fill_diagonal(coupling, 0)
+    relation = _own_part(seen.sizes[spans:-1], seen.limits[spans:-1], coupling)
+    spread = _own_part(seen.sizes[-1:], seen.limits[-1:], coupling)
     worst = np.maximum(np.maximum(level, relation), spread)
+    scale = (seen.departure / np.maximum(worst.max(axis=1), 1e-30))[:, None]
     for part in level, relation, spread, worst:
-        part *= (seen.departure / np.maximum(worst.max(axis=1), 1e-30))[:, None]
+        part *= scale
     deviation = np.array(np.broadcast_to(seen.deviation, worst.shape))
     # Where a channel departs from the others more than from the commands, the others say what to expect.
     given_others = np.nan_to_num(seen.residuals) @ (links.precision / np.diag(links.precision))
@@ -77,15 +80,13 @@ def by_channel(score: Floats, seen: Observation, targets: Targets, commands: Com
     return Scores(score, evidence, expected, placed(deviation, np.nan))
 
 
-def _own_part(sizes: Floats, limits: Floats, precision: Floats) -> Floats:
+def _own_part(sizes: Floats, limits: Floats, coupling: Floats) -> Floats:
     """The highest of `sizes`, shape (statistics, rows, targets), less what the row's worst target accounts for.
 
     One wild sensor breaks the relations of all the channels that it helps to predict, and they are not to blame.
     """
     raw, rows = sizes * limits[:, None], np.arange(sizes.shape[1])
     worst = raw.sum(axis=0).argmax(axis=1)
-    coupling = np.abs(unmixing(precision)) / np.sqrt(np.diag(precision))[:, None]
-    np.fill_diagonal(coupling, 0)
     raw -= coupling[worst] * raw[:, rows, worst, None]
     own: Floats = (raw / limits[:, None]).max(axis=0).clip(0)
     return own
