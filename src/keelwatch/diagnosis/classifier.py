@@ -158,10 +158,10 @@ class Classifier:
         scores: Floats = np.average([member.scores(units) for member in self.members], axis=0, weights=says)
         return scores + 1 / len(self.means)
 
-    def misfits(self, features: Floats, labels: Ints | int, lasting: Ints) -> Floats:
+    def misfits(self, features: Floats, label: int, lasting: Ints) -> Floats:
         """Shape (windows, 2): deviations from a class in its telling features, and in the worst few of `lasting`."""
         units = self.scaling.units(features, clip=False)
-        misfit = filled(np.abs(units - self.means[labels]) / self.deviations[labels])
+        misfit = filled(np.abs(units - self.means[label]) / self.deviations[label])
         telling = np.sqrt(np.minimum(misfit[:, self.chosen], 6) ** 2 @ self.weight)
         return np.column_stack([telling, np.sort(misfit[:, lasting])[:, -_FEW:][:, 0]])
 
