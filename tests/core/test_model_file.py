@@ -1,14 +1,13 @@
-import json
 import resource
 import signal
 import subprocess
 import sys
-import zipfile
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from model_files import edited
 
 import keelwatch
 from keelwatch.errors import LimitError, ModelFileError
@@ -19,17 +18,6 @@ from keelwatch.storage import load_state, save_state
 def saved(boat_model, tmp_path_factory):
     path = tmp_path_factory.mktemp("model") / "boat.kw"
     boat_model.save(path)
-    return path
-
-
-def edited(saved, path, change):
-    with zipfile.ZipFile(saved) as old, zipfile.ZipFile(path, "w") as new:
-        for name in old.namelist():
-            content = old.read(name)
-            if name == "model.json":
-                change(document := json.loads(content))
-                content = json.dumps(document)
-            new.writestr(name, content)
     return path
 
 

@@ -8,6 +8,7 @@ import zipfile
 import numpy as np
 import polars as pl
 import pytest
+from model_files import edited
 
 import keelwatch
 from keelwatch.simulate import boat, thruster
@@ -70,10 +71,7 @@ def test_a_model_that_inflates_past_the_limit(refusal, tmp_path):
     ],
 )
 def test_a_model_that_declares_what_it_does_not_hold(refusal, saved, tmp_path, change):
-    with zipfile.ZipFile(saved) as old, zipfile.ZipFile(model := tmp_path / "odd.kw", "w") as new:
-        change((document := json.loads(old.read("model.json")))["model"])
-        for name in old.namelist():
-            new.writestr(name, json.dumps(document) if name == "model.json" else old.read(name))
+    model = edited(saved, tmp_path / "odd.kw", lambda document: change(document["model"]))
     as_table(boat(duration=10)).write_csv(log := tmp_path / "dive.csv")
     assert "odd.kw is damaged" in refusal("check", model, log)
 
