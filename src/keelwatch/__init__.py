@@ -16,15 +16,15 @@ if TYPE_CHECKING:
     from keelwatch.alarms.events import Event, Evidence
     from keelwatch.evaluation import evaluate
     from keelwatch.examples import Example, Span
-    from keelwatch.finding import Finding
     from keelwatch.fitting import fit
-    from keelwatch.inspection import inspect
     from keelwatch.labels import read_labels
     from keelwatch.logs import read
     from keelwatch.logs.recording import Channel, Recording
-    from keelwatch.model import Model, load
-    from keelwatch.result import Result
-    from keelwatch.stream import Stream
+    from keelwatch.methods.finding import Finding
+    from keelwatch.model.inspection import inspect
+    from keelwatch.model.model import Model, load
+    from keelwatch.model.result import Result
+    from keelwatch.model.stream import Stream
 
 __version__ = "0.1.0"
 
@@ -34,16 +34,16 @@ _HOMES = {
     "Event": "alarms.events",
     "Evidence": "alarms.events",
     "Example": "examples",
-    "Finding": "finding",
-    "Model": "model",
+    "Finding": "methods.finding",
+    "Model": "model.model",
     "Recording": "logs.recording",
-    "Result": "result",
+    "Result": "model.result",
     "Span": "examples",
-    "Stream": "stream",
+    "Stream": "model.stream",
     "evaluate": "evaluation",
     "fit": "fitting",
-    "inspect": "inspection",
-    "load": "model",
+    "inspect": "model.inspection",
+    "load": "model.model",
     "read": "logs",
     "read_labels": "labels",
 }

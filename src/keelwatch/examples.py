@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 
 from keelwatch.errors import FitError, UsageError
-from keelwatch.finding import RESERVED
 from keelwatch.logs import Source, find_logs, read_chosen
 from keelwatch.logs.options import ReadOptions
 from keelwatch.logs.recording import Recording
-from keelwatch.types import Progress, no_progress
-from keelwatch.words import duration, listing
+from keelwatch.methods.finding import RESERVED
+from keelwatch.support.types import Progress, no_progress
+from keelwatch.support.words import duration, listing
 
 
 @dataclass(frozen=True)

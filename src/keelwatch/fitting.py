@@ -14,23 +14,23 @@ from keelwatch.diagnosis.advice import LEAK, checked_advice
 from keelwatch.diagnosis.hints import Hints
 from keelwatch.errors import FitError
 from keelwatch.examples import Example, Faults, read_missions
-from keelwatch.finding import UNKNOWN
 from keelwatch.logs import Source
 from keelwatch.logs.options import ReadOptions
 from keelwatch.logs.recording import as_globs
 from keelwatch.methods import method_named
 from keelwatch.methods.base import Case, Diagnoser, Fitted, Training
+from keelwatch.methods.finding import UNKNOWN
 from keelwatch.methods.sensors import SensorChecks
-from keelwatch.model import Model
+from keelwatch.model.model import Model
+from keelwatch.model.summary import Summary
 from keelwatch.signals.align import align
 from keelwatch.signals.fingerprint import fingerprint
 from keelwatch.signals.frames import Frames, has_data
 from keelwatch.signals.layout import Layout, plan_layout
 from keelwatch.signals.roles import Role, assign_roles
 from keelwatch.signals.survey import survey
-from keelwatch.summary import Summary
-from keelwatch.types import Floats, Progress, no_progress
-from keelwatch.words import listing
+from keelwatch.support.types import Floats, Progress, no_progress
+from keelwatch.support.words import listing
 
 
 def fit(

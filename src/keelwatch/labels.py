@@ -11,12 +11,12 @@ import polars as pl
 
 from keelwatch.errors import KeelwatchError, ReadError
 from keelwatch.examples import Example, Span
-from keelwatch.finding import HEALTHY
 from keelwatch.logs import find_logs, read_cells
 from keelwatch.logs.options import TICKS_PER_SECOND
 from keelwatch.logs.table.cells import MISSING, decimal_mark, numbers
 from keelwatch.logs.table.header import COMMENT
-from keelwatch.words import listing
+from keelwatch.methods.finding import HEALTHY
+from keelwatch.support.words import listing
 
 # A header belongs to the first column that has one of its words, so "fault start" is a start.
 _COLUMNS = {

@@ -9,20 +9,20 @@ from functools import partial
 
 import numpy as np
 
-from keelwatch.engine import Engine
 from keelwatch.errors import UsageError
 from keelwatch.examples import each_log
 from keelwatch.logs import Source
 from keelwatch.logs.recording import Recording
-from keelwatch.model import Model
-from keelwatch.result import Result
+from keelwatch.model.engine import Engine
+from keelwatch.model.model import Model
+from keelwatch.model.result import Result
 from keelwatch.signals.align import align
 from keelwatch.signals.fingerprint import fingerprint
 from keelwatch.signals.layout import Column
 from keelwatch.signals.roles import JUDGED
 from keelwatch.simulate.injection import inject
-from keelwatch.types import Floats, Progress, State, no_progress
-from keelwatch.words import duration, listing
+from keelwatch.support.types import Floats, Progress, State, no_progress
+from keelwatch.support.words import duration, listing
 
 TRIALS = 20
 MISSES = 1

@@ -11,7 +11,7 @@ from model_files import edited
 
 import keelwatch
 from keelwatch.errors import LimitError, ModelFileError
-from keelwatch.storage import load_state, save_state
+from keelwatch.model.storage import load_state, save_state
 
 
 @pytest.fixture(scope="module")
@@ -40,7 +40,7 @@ def test_an_array_that_is_not_what_it_declares_is_damage(saved, tmp_path, claim)
 
 
 def test_a_file_past_the_size_limit_is_refused_unread(saved, monkeypatch):
-    monkeypatch.setattr("keelwatch.storage.MAX_MODEL_BYTES", 1000)
+    monkeypatch.setattr("keelwatch.model.storage.MAX_MODEL_BYTES", 1000)
     with pytest.raises(LimitError, match="declares more than"):
         keelwatch.load(saved)
 
@@ -72,7 +72,7 @@ def test_a_full_disk_leaves_the_old_file_whole(saved, tmp_path):
 def test_a_kill_while_writing_leaves_the_old_file_whole(tmp_path):
     (old := tmp_path / "old.kw").write_text("precious")
     code = (
-        f"import os\nfrom keelwatch.files import replacing\nwith replacing({str(old)!r}) as file:\n"
+        f"import os\nfrom keelwatch.support.files import replacing\nwith replacing({str(old)!r}) as file:\n"
         "    file.write(b'half'); file.flush(); os.kill(os.getpid(), 9)"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == -9

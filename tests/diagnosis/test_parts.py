@@ -13,7 +13,7 @@ from keelwatch import Channel
 from keelwatch.diagnosis.classifier import _distances
 from keelwatch.diagnosis.features import _quantiles
 from keelwatch.diagnosis.series import moments
-from keelwatch.model import Model
+from keelwatch.model.model import Model
 from keelwatch.simulate import boat
 
 

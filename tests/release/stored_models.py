@@ -12,9 +12,9 @@ import numpy as np
 import polars as pl
 
 import keelwatch
+from keelwatch.model.storage import FORMAT_VERSION
 from keelwatch.simulate import boat, dive, thruster
 from keelwatch.simulate.export import as_table
-from keelwatch.storage import FORMAT_VERSION
 
 STORED = Path(__file__).with_name("stored")
 BRIEF = {"autoencoder_steps": 60, "samples": 200, "gan_steps": 6, "gan_batch": 4, "lenet_steps": 80, "tuning_steps": 5}

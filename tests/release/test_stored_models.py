@@ -7,7 +7,7 @@ from release.stored_models import STORED, answers
 
 import keelwatch
 from keelwatch.methods import METHODS
-from keelwatch.storage import FORMAT_VERSION
+from keelwatch.model.storage import FORMAT_VERSION
 
 FOLDERS = sorted(STORED.iterdir())
 

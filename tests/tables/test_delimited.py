@@ -14,7 +14,7 @@ from keelwatch.errors import ReadError
 from keelwatch.logs import read_cells
 from keelwatch.logs.options import ReadOptions
 from keelwatch.logs.table import delimited, text
-from keelwatch.tables import write_table
+from keelwatch.support.tables import write_table
 
 RANDOM = np.random.default_rng(0)
 TIME = np.arange(60) / 10

@@ -6,7 +6,7 @@ import pytest
 from vehicle_logs import DataFlash, attitude, heartbeat, mavlink, packet, save_tlog, simulated_rov
 
 import keelwatch
-from keelwatch.inspection import inspect
+from keelwatch.model.inspection import inspect
 
 ARMED_AT = 10
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from keelwatch.errors import UsageError
-from keelwatch.types import Floats, Ints
+from keelwatch.support.types import Floats, Ints
 
 _PAST_ROWS = 60
 

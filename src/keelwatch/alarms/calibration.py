@@ -8,8 +8,8 @@ import numpy as np
 
 from keelwatch.errors import FitError, UsageError
 from keelwatch.methods.base import Fitted
-from keelwatch.types import Floats
-from keelwatch.words import count, duration
+from keelwatch.support.types import Floats
+from keelwatch.support.words import count, duration
 
 DEFAULT_RATE = 0.05
 _FEWEST_PEAKS = 5

@@ -5,7 +5,7 @@ import numpy as np
 from keelwatch.alarms.readings import Readings
 from keelwatch.signals.layout import Layout
 from keelwatch.signals.roles import Role
-from keelwatch.words import count, duration, listing
+from keelwatch.support.words import count, duration, listing
 
 ENOUGH = 0.75
 """The share of a mission, and of each channel, that must be judged before it is called healthy."""

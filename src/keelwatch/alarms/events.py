@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from keelwatch.alarms.readings import Readings
-from keelwatch.finding import RESERVED, Finding
+from keelwatch.methods.finding import RESERVED, Finding
 from keelwatch.methods.sensors import KINDS as SENSOR_KINDS
 from keelwatch.signals.layout import Layout
-from keelwatch.types import Bools, Floats
-from keelwatch.words import quantity
+from keelwatch.support.types import Bools, Floats
+from keelwatch.support.words import quantity
 
 RELEASE = 0.7
 """An alarm that a score above 1 has raised stays on until the score falls below this."""

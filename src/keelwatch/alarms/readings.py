@@ -8,7 +8,7 @@ import numpy as np
 
 from keelwatch.methods.base import Scores
 from keelwatch.signals.frames import Frames
-from keelwatch.types import Bools, Floats
+from keelwatch.support.types import Bools, Floats
 
 
 @dataclass(frozen=True, eq=False)

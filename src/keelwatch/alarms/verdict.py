@@ -9,7 +9,7 @@ from keelwatch.alarms.events import Event
 from keelwatch.errors import ChannelError
 from keelwatch.logs.recording import Recording
 from keelwatch.signals.layout import Layout
-from keelwatch.words import clock, count, duration, listing
+from keelwatch.support.words import clock, count, duration, listing
 
 
 def mismatch(log: Recording, layout: Layout) -> str | None:

@@ -9,7 +9,7 @@ import click
 from keelwatch.cli import stages, training
 from keelwatch.cli.terminal import note, progress, say
 from keelwatch.errors import UsageError
-from keelwatch.words import count, listing
+from keelwatch.support.words import count, listing
 
 
 @click.command("augment", short_help="Write synthetic healthy and faulty windows.")
@@ -29,8 +29,8 @@ def command(
     **arguments: Any,
 ) -> None:
     """Write synthetic healthy and faulty windows of the selected channels, in their own units."""
-    from keelwatch.files import protect_inputs
-    from keelwatch.tables import write_table
+    from keelwatch.support.files import protect_inputs
+    from keelwatch.support.tables import write_table
 
     given = training.gather_examples(healthy, faults, labels)
     protect_inputs(output, given.paths)

@@ -12,7 +12,7 @@ from keelwatch.cli import options as shared
 from keelwatch.cli.display import show_result
 from keelwatch.cli.terminal import note, print_json
 from keelwatch.errors import UsageError
-from keelwatch.words import count
+from keelwatch.support.words import count
 
 EXIT_CODES = {"fault": 1, "error": 2, "inconclusive": 3, "healthy": 0}
 """In order of precedence over many logs."""
@@ -43,8 +43,8 @@ def command(
 
     Exits 0 healthy, 1 fault, 2 error, 3 inconclusive.
     """
-    from keelwatch.files import protect_inputs
     from keelwatch.fleet import Fleet
+    from keelwatch.support.files import protect_inputs
 
     model = shared.load_model(model_path, **reading)
     fleet = Fleet(logs, report=report, timelines=timeline is not None)
@@ -77,7 +77,7 @@ def command(
 
     if summary or timeline:
         from keelwatch.fleet.tables import summary_table, timeline_table
-        from keelwatch.tables import write_table
+        from keelwatch.support.tables import write_table
 
         if summary:
             write_table(summary_table(outcomes), summary)

@@ -23,7 +23,7 @@ def command(out: Path) -> None:
     from keelwatch.sensitivity import measure_sensitivity
     from keelwatch.simulate.export import as_table
     from keelwatch.simulate.usv import boat
-    from keelwatch.tables import write_table
+    from keelwatch.support.tables import write_table
 
     def simulated(name: str, seed: int, fault: str | None = None, severity: float = 0.55) -> Path:
         path = out / f"{name}.csv"

@@ -3,10 +3,10 @@
 from typing import TYPE_CHECKING, Any
 
 from keelwatch.cli.terminal import VERDICT_STYLES, note, print_table, say
-from keelwatch.words import clock, count, duration, listing
+from keelwatch.support.words import clock, count, duration, listing
 
 if TYPE_CHECKING:
-    from keelwatch.summary import Summary
+    from keelwatch.model.summary import Summary
 
 _MOST_EVENTS = 20
 _TREATMENT = {

@@ -38,7 +38,7 @@ def command(
 
     It takes logs as `fit` does, and splits them by mission. --option METHOD.KEY=VALUE goes to one method alone.
     """
-    from keelwatch.files import protect_inputs
+    from keelwatch.support.files import protect_inputs
 
     given = training.gather_examples(healthy, faults, labels)
     protect_inputs(report, given.paths)

@@ -4,7 +4,7 @@ import textwrap
 from typing import TYPE_CHECKING
 
 from keelwatch.cli.terminal import console, print_table, say
-from keelwatch.words import listing
+from keelwatch.support.words import listing
 
 if TYPE_CHECKING:
     from keelwatch.evaluation import Evaluation

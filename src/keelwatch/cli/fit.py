@@ -40,8 +40,8 @@ def command(
 
     Each HEALTHY is the log of one mission, or a folder of them. --labels may name them instead.
     """
-    from keelwatch.files import protect_inputs
     from keelwatch.fitting import fit
+    from keelwatch.support.files import protect_inputs
 
     given = training.gather_examples(healthy, faults, labels)
     protect_inputs(output, given.paths)

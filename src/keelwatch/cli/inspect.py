@@ -14,10 +14,10 @@ import click
 from keelwatch.cli import options as shared
 from keelwatch.cli.terminal import note, print_json, print_table, say
 from keelwatch.errors import KeelwatchError
-from keelwatch.words import clock, count, duration, listing, quantity
+from keelwatch.support.words import clock, count, duration, listing, quantity
 
 if TYPE_CHECKING:
-    from keelwatch.inspection import ChannelFacts, Inspection
+    from keelwatch.model.inspection import ChannelFacts, Inspection
 
 _MOST_ROWS = 60
 """A log with more channels shows only those that a model would use, and no more than this."""
@@ -31,8 +31,8 @@ _MOST_ROWS = 60
 @shared.channels
 def command(logs: Sequence[Path], everything: bool, as_json: bool, **reading: Any) -> None:
     """Show each log's channels, rates, roles, gaps and notes, and what it can and cannot reveal."""
-    from keelwatch.inspection import inspect
     from keelwatch.logs import find_logs
+    from keelwatch.model.inspection import inspect
 
     failed = False
     for number, path in enumerate(find_logs(logs)):

@@ -10,7 +10,7 @@ import click
 from keelwatch.errors import UsageError
 
 if TYPE_CHECKING:
-    from keelwatch.model import Model
+    from keelwatch.model.model import Model
 
 Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 
@@ -54,7 +54,7 @@ def load_model(path: Path, **reading: Any) -> "Model":
     """Open a model. Any reading options that were given replace its own."""
     from dataclasses import replace
 
-    from keelwatch.model import load
+    from keelwatch.model.model import load
 
     model = load(path)
     given = {name: value for name, value in reading.items() if value is not None}

@@ -11,7 +11,7 @@ from keelwatch.cli import options as shared
 from keelwatch.cli import stages, training
 from keelwatch.cli.terminal import note, print_json, print_table, progress, say
 from keelwatch.errors import UsageError
-from keelwatch.words import count
+from keelwatch.support.words import count
 
 if TYPE_CHECKING:
     from keelwatch.methods.gan_lenet.selection import Selection

@@ -23,11 +23,11 @@ def command(
     """Measure the smallest bias, drift and gain loss that a model finds, on healthy logs that it never saw."""
     from dataclasses import replace
 
-    from keelwatch.files import protect_inputs
     from keelwatch.logs import find_logs
-    from keelwatch.model import load
+    from keelwatch.model.model import load
     from keelwatch.report.misses import SENSITIVITY_HEADERS, sensitivity_rows, sensitivity_statement
     from keelwatch.sensitivity import measure_sensitivity
+    from keelwatch.support.files import protect_inputs
 
     model = shared.load_model(model_path, **reading)
     paths = find_logs(logs)

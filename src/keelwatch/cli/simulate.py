@@ -73,7 +73,7 @@ def thruster(**options: Any) -> None:
 def _write(make: Callable[..., "Recording"], vehicle: str, out: Path, count: int, seed: int, **options: Any) -> None:
     """Write a mission for each of `count` seeds, and print its path."""
     from keelwatch.simulate.export import as_table
-    from keelwatch.tables import write_table
+    from keelwatch.support.tables import write_table
 
     one_file = out.suffix.lower() in (".csv", ".parquet")
     if one_file and count > 1:

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from keelwatch.labels import Labels
     from keelwatch.methods.gan_lenet.trainer import Trainer
     from keelwatch.methods.gan_lenet.windows import Windows
-    from keelwatch.types import Progress
+    from keelwatch.support.types import Progress
 
 
 def begin(

@@ -48,9 +48,9 @@ def command(
     for variable in ("OMP_NUM_THREADS", "POLARS_MAX_THREADS"):
         os.environ.setdefault(variable, "1")
     from keelwatch.cli.watch_view import View
-    from keelwatch.files import protect_inputs
     from keelwatch.live import Watcher
     from keelwatch.live.journal import Journal
+    from keelwatch.support.files import protect_inputs
 
     model = shared.load_model(model_path, **reading)
     watcher = Watcher(model, source, speed=speed, stale_after=stale_after, delay=delay, statustext=statustext)

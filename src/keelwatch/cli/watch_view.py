@@ -9,7 +9,7 @@ from keelwatch.cli.terminal import VERDICT_STYLES, console, note, plain, print_j
 from keelwatch.live import Update
 from keelwatch.live.feeds import Feed
 from keelwatch.live.wording import headline
-from keelwatch.words import clock, count, duration
+from keelwatch.support.words import clock, count, duration
 
 if TYPE_CHECKING:
     from rich.live import Live

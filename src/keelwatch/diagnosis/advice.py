@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from keelwatch.alarms.events import Event
 from keelwatch.errors import UsageError
-from keelwatch.finding import UNKNOWN
+from keelwatch.methods.finding import UNKNOWN
 from keelwatch.signals.roles import name_words, names_a_leak
 
 ADVICE = ("continue", "repair", "return")

@@ -6,8 +6,8 @@ from keelwatch.diagnosis.features import JITTER, MEAN, QUANTILE, RELATION, SPREA
 from keelwatch.diagnosis.series import BAND, LEVEL, LINK, RESIDUAL, VIBRATION, catalogue, filled, moments
 from keelwatch.diagnosis.view import View
 from keelwatch.signals.roles import Role
-from keelwatch.types import Floats
-from keelwatch.words import duration, quantity
+from keelwatch.support.types import Floats
+from keelwatch.support.words import duration, quantity
 
 _MOST_CHANNELS = 3
 _CLARITY = {MEAN: 6.0, QUANTILE: 2.0, SPREAD: 2.0, STRETCH: 1.5, STEP: 1.0, JITTER: 1.0, RELATION: 0.5}

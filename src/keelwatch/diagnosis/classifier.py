@@ -8,7 +8,7 @@ import numpy as np
 
 from keelwatch.diagnosis.series import filled
 from keelwatch.diagnosis.weighing import Scaling, standing_out, weigh
-from keelwatch.types import Bools, Floats, Ints, State
+from keelwatch.support.types import Bools, Floats, Ints, State
 
 _RIDGE = 0.1
 _POWER = 4

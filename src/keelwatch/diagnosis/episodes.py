@@ -9,10 +9,10 @@ import numpy as np
 from keelwatch.alarms.events import Event, EventTracker
 from keelwatch.alarms.readings import Readings
 from keelwatch.diagnosis.advice import advise
-from keelwatch.finding import Finding
+from keelwatch.methods.finding import Finding
 from keelwatch.signals.frames import Frames, has_data
 from keelwatch.signals.layout import Layout
-from keelwatch.types import Bools
+from keelwatch.support.types import Bools
 
 DIAGNOSIS_ROWS = 512
 """An event is diagnosed from at most this many of its last rows."""

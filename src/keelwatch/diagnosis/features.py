@@ -9,7 +9,7 @@ import numpy as np
 
 from keelwatch.diagnosis.series import LEVEL, LINK, RESIDUAL, VIBRATION, Recipe, catalogue, filled, moments
 from keelwatch.signals.roles import Role
-from keelwatch.types import Floats, Ints
+from keelwatch.support.types import Floats, Ints
 
 MEAN, QUANTILE, SPREAD, RELATION, STRETCH, STEP, JITTER = range(7)
 """A series' mean; its low, middle or high values; the log of how much it moves; how it moves with another;

@@ -11,8 +11,8 @@ from keelwatch.signals.frames import Frames
 from keelwatch.signals.layout import Layout
 from keelwatch.signals.quantities import CURRENT, SHAKING, VIBRATION
 from keelwatch.signals.roles import JUDGED, name_words
-from keelwatch.types import Floats, State
-from keelwatch.words import listing
+from keelwatch.support.types import Floats, State
+from keelwatch.support.words import listing
 
 _CLEAR = {"current": 0.05, "rpm": 0.01, "vibration": 0.05}
 """A smaller relative change counts as steady."""

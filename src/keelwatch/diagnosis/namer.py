@@ -10,10 +10,10 @@ from keelwatch.diagnosis.changes import changes
 from keelwatch.diagnosis.features import Features
 from keelwatch.diagnosis.series import Recipe, Series
 from keelwatch.diagnosis.view import View, describe, strangeness, window_ends
-from keelwatch.finding import HEALTHY, INCONCLUSIVE, UNKNOWN, Finding
+from keelwatch.methods.finding import HEALTHY, INCONCLUSIVE, UNKNOWN, Finding
 from keelwatch.signals.frames import Frames, has_data
 from keelwatch.signals.layout import Layout
-from keelwatch.types import Floats, Ints, State
+from keelwatch.support.types import Floats, Ints, State
 
 _MOST_WINDOWS = 256
 """Spread over a long case. More would not change the answer."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from keelwatch.diagnosis.series import filled, moments
 from keelwatch.diagnosis.weighing import Scaling, standing_out, weigh
-from keelwatch.types import Bools, Floats, Ints, State
+from keelwatch.support.types import Bools, Floats, Ints, State
 
 _RIDGE = 0.2
 _POWER = 4

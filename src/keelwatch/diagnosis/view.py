@@ -13,7 +13,7 @@ from keelwatch.diagnosis.severity import Gauge
 from keelwatch.methods.base import Scores
 from keelwatch.signals.frames import Frames, has_data
 from keelwatch.signals.roles import JUDGED
-from keelwatch.types import Bools, Floats, Ints, State
+from keelwatch.support.types import Bools, Floats, Ints, State
 
 KIND = "pattern"
 """The kind of the evidence that a view gives as a detector."""

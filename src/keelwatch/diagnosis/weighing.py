@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from keelwatch.diagnosis.series import filled, moments
-from keelwatch.types import Floats, Ints
+from keelwatch.support.types import Floats, Ints
 
 _MOST_CHOSEN = 200
 _CLEAR = 9.0

@@ -9,9 +9,9 @@ from typing import Any
 from keelwatch.evaluation.folds import Trial
 from keelwatch.evaluation.metrics import Detection, Diagnosis, conditions
 from keelwatch.evaluation.outcomes import Outcome
-from keelwatch.files import protect_inputs
-from keelwatch.finding import HEALTHY
-from keelwatch.words import count, duration
+from keelwatch.methods.finding import HEALTHY
+from keelwatch.support.files import protect_inputs
+from keelwatch.support.words import count, duration
 
 
 @dataclass(frozen=True)

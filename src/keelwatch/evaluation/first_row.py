@@ -9,7 +9,7 @@ from keelwatch.evaluation.folds import Trial
 from keelwatch.evaluation.metrics import Diagnosis
 from keelwatch.logs.recording import Recording
 from keelwatch.signals.layout import Layout
-from keelwatch.types import Floats
+from keelwatch.support.types import Floats
 
 _LARGEST = 1e30
 """The forest works in single precision."""

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from keelwatch.errors import FitError, UsageError
 from keelwatch.examples import Example, Span
-from keelwatch.finding import HEALTHY
 from keelwatch.logs.recording import Recording
+from keelwatch.methods.finding import HEALTHY
 
 
 @dataclass(frozen=True, eq=False)

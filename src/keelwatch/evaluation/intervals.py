@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import bdtr, gammaincinv, ndtri
 
-from keelwatch.types import Floats
+from keelwatch.support.types import Floats
 
 _TAIL = 0.025
 

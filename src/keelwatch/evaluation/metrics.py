@@ -10,9 +10,9 @@ from keelwatch.evaluation import intervals
 from keelwatch.evaluation.folds import Trial
 from keelwatch.evaluation.intervals import Estimate
 from keelwatch.evaluation.outcomes import FAULT, Outcome
-from keelwatch.finding import HEALTHY, INCONCLUSIVE, UNKNOWN
+from keelwatch.methods.finding import HEALTHY, INCONCLUSIVE, UNKNOWN
 from keelwatch.signals.ranks import auc
-from keelwatch.types import Bools
+from keelwatch.support.types import Bools
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ import numpy as np
 
 from keelwatch.alarms.events import rounded
 from keelwatch.evaluation.folds import Trial
-from keelwatch.finding import HEALTHY, INCONCLUSIVE
-from keelwatch.types import Floats
+from keelwatch.methods.finding import HEALTHY, INCONCLUSIVE
+from keelwatch.support.types import Floats
 
 FAULT = "fault"
 

@@ -21,7 +21,7 @@ from keelwatch.signals.frames import Frames
 from keelwatch.signals.layout import Layout
 from keelwatch.signals.roles import JUDGED, Role, shortest_turn
 from keelwatch.signals.spectra import band_levels
-from keelwatch.types import Floats
+from keelwatch.support.types import Floats
 
 _SMOOTHING_ROWS = 8
 """Or a tenth of a mission, if that is less."""

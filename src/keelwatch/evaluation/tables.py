@@ -7,8 +7,8 @@ from keelwatch.evaluation.comparison import Evaluation
 from keelwatch.evaluation.intervals import Estimate
 from keelwatch.evaluation.metrics import Detection, Diagnosis
 from keelwatch.evaluation.outcomes import FAULT, Outcome
-from keelwatch.finding import HEALTHY
-from keelwatch.words import clock
+from keelwatch.methods.finding import HEALTHY
+from keelwatch.support.words import clock
 
 FIRST_ROW = "first row alone"
 DETECTION = "Does checking a log raise an alarm on faults, and only on faults?"

@@ -13,15 +13,15 @@ from keelwatch.evaluation.folds import Trial, plan_folds
 from keelwatch.evaluation.outcomes import Outcome, Pass, outcome_of
 from keelwatch.evaluation.peers import PEERS, PeerBench
 from keelwatch.examples import Example, Faults, read_missions
-from keelwatch.finding import HEALTHY, INCONCLUSIVE
 from keelwatch.fitting import Prepared, fit, prepare
 from keelwatch.logs import Source
 from keelwatch.logs.options import ReadOptions
 from keelwatch.logs.recording import Recording
 from keelwatch.methods import METHODS
-from keelwatch.result import Result
-from keelwatch.types import Progress, no_progress
-from keelwatch.words import listing
+from keelwatch.methods.finding import HEALTHY, INCONCLUSIVE
+from keelwatch.model.result import Result
+from keelwatch.support.types import Progress, no_progress
+from keelwatch.support.words import listing
 
 UNAIDED = "residual, no examples"
 """The default method on the peers' terms. It also shows how a fault that has no example would fare."""

@@ -12,7 +12,7 @@ from keelwatch.errors import KeelwatchError, UsageError
 from keelwatch.fleet.task import Outcome, Task
 from keelwatch.fleet.workers import on_cluster, on_this_machine
 from keelwatch.logs import find_logs
-from keelwatch.model import Model
+from keelwatch.model.model import Model
 
 __all__ = ["Fleet", "Outcome"]
 

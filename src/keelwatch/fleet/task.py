@@ -5,9 +5,9 @@ from pathlib import Path
 
 from keelwatch.errors import KeelwatchError
 from keelwatch.logs import read_with
-from keelwatch.model import Model
-from keelwatch.result import Timeline
-from keelwatch.types import State
+from keelwatch.model.model import Model
+from keelwatch.model.result import Timeline
+from keelwatch.support.types import State
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,9 +8,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from keelwatch.errors import UsageError
-from keelwatch.extras import require
 from keelwatch.fleet.task import Outcome, Task, check_one
-from keelwatch.model import Model
+from keelwatch.model.model import Model
+from keelwatch.support.extras import require
 
 _WORTH_A_POOL = 2.0
 """Seconds of work left. Starting worker processes takes about a third of this."""

@@ -15,7 +15,7 @@ from keelwatch.live.links import Link, Parcel
 from keelwatch.live.timekeeper import DELAY, Timekeeper
 from keelwatch.logs.recording import Channel, Recording
 from keelwatch.signals.layout import Layout
-from keelwatch.types import Floats
+from keelwatch.support.types import Floats
 
 TICK = 0.1
 """Seconds between two looks at a source."""

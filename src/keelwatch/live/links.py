@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from keelwatch.errors import UsageError
-from keelwatch.extras import require
+from keelwatch.support.extras import require
 
 PATIENCE = 0.25
 """Seconds for which a read may block before its thread looks whether it should stop."""

@@ -15,7 +15,7 @@ from keelwatch.logs.vehicle.mavlink_messages import dialect
 from keelwatch.logs.vehicle.mavlink_packets import Packets
 from keelwatch.logs.vehicle.profiles import LEAK
 from keelwatch.signals.layout import Layout
-from keelwatch.types import Floats
+from keelwatch.support.types import Floats
 
 _OVERTAKEN = 24
 """A packet whose sequence number is behind by less than this came late. Further back, many were lost."""

@@ -5,8 +5,8 @@ from typing import Any
 from urllib.parse import SplitResult, unquote
 
 from keelwatch.errors import UsageError
-from keelwatch.extras import require
 from keelwatch.live.links import PATIENCE, Link
+from keelwatch.support.extras import require
 
 PASSWORD_VARIABLE = "KEELWATCH_MQTT_PASSWORD"
 _KEEPALIVE = 5

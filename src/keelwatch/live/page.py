@@ -18,8 +18,8 @@ from keelwatch.errors import UsageError
 from keelwatch.live.sources import split_address
 from keelwatch.live.watcher import Update
 from keelwatch.live.wording import headline
-from keelwatch.types import State
-from keelwatch.words import clock, duration
+from keelwatch.support.types import State
+from keelwatch.support.words import clock, duration
 
 _MOST_EVENTS = 8
 _TREND_SECONDS = 120

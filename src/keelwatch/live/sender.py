@@ -13,7 +13,7 @@ from keelwatch.logs.options import TICKS_PER_SECOND, ReadOptions
 from keelwatch.logs.recording import Channel, name_key
 from keelwatch.logs.table.columns import Table
 from keelwatch.logs.table.names import channel_names
-from keelwatch.types import Floats, Ints
+from keelwatch.support.types import Floats, Ints
 
 _FEW_BYTES = 30_000
 """Up to here, a pattern reads sooner than Polars."""

@@ -9,7 +9,7 @@ from keelwatch.errors import UsageError
 from keelwatch.live.feeds import Feed, LinkFeed, Parser, Replay
 from keelwatch.live.links import Link, Serial, StandardInput, Tcp, Udp
 from keelwatch.logs import Source, read_with
-from keelwatch.model import Model
+from keelwatch.model.model import Model
 
 _FORMS = (
     "udp://HOST:PORT, tcp://HOST:PORT, serial://DEVICE?baud=115200, mqtt://HOST:PORT/TOPIC, "

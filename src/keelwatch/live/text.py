@@ -22,7 +22,7 @@ from keelwatch.logs.table import delimited, jsonl
 from keelwatch.logs.table.columns import NotALogError, Table
 from keelwatch.logs.table.names import channel_names
 from keelwatch.signals.layout import Layout
-from keelwatch.types import Floats
+from keelwatch.support.types import Floats
 
 _LONGEST_LINE = 2**20
 _HEAD_LINES = 200

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from keelwatch.signals.layout import Layout
-from keelwatch.types import Bools, Floats
+from keelwatch.support.types import Bools, Floats
 
 DELAY = 0.5
 """Seconds for which a sample waits, by default, for earlier ones that it may have overtaken."""

@@ -19,8 +19,8 @@ from keelwatch.live.timekeeper import DELAY
 from keelwatch.live.wording import headline
 from keelwatch.logs import Source
 from keelwatch.logs.recording import Recording
-from keelwatch.model import Model
-from keelwatch.words import clock, listing
+from keelwatch.model.model import Model
+from keelwatch.support.words import clock, listing
 
 if TYPE_CHECKING:
     from keelwatch.live.mavlink import Announcer

@@ -14,8 +14,8 @@ from keelwatch.logs.options import ReadOptions
 from keelwatch.logs.recording import Channel, Recording, check_size, name_key
 from keelwatch.logs.table.columns import NotALogError, Table
 from keelwatch.logs.table.names import chosen, unique
-from keelwatch.types import Floats
-from keelwatch.words import listing
+from keelwatch.support.types import Floats
+from keelwatch.support.words import listing
 
 
 def join(parts: Sequence[tuple[str, Recording]], name: str, globs: Sequence[str] | None = None) -> Recording:

@@ -12,8 +12,8 @@ import numpy as np
 
 from keelwatch.errors import LimitError
 from keelwatch.limits import MAX_CHANNELS, MAX_SAMPLES
-from keelwatch.types import Floats
-from keelwatch.words import count, duration
+from keelwatch.support.types import Floats
+from keelwatch.support.words import count, duration
 
 
 @dataclass(frozen=True, eq=False)

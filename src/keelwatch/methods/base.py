@@ -8,10 +8,10 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 
 from keelwatch.errors import UsageError
-from keelwatch.finding import Finding
+from keelwatch.methods.finding import Finding
 from keelwatch.signals.frames import Frames
 from keelwatch.signals.layout import Layout
-from keelwatch.types import Floats, Progress, State, no_progress
+from keelwatch.support.types import Floats, Progress, State, no_progress
 
 
 @dataclass(frozen=True, eq=False)

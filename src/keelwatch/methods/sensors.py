@@ -9,7 +9,7 @@ from keelwatch.signals.filters import Holder, RunCounter
 from keelwatch.signals.frames import Frames
 from keelwatch.signals.layout import Layout
 from keelwatch.signals.roles import JUDGED, Role, names_a_leak
-from keelwatch.types import Bools, Floats, Ints, State
+from keelwatch.support.types import Bools, Floats, Ints, State
 
 KINDS = ("stuck", "dropout", "flag")
 

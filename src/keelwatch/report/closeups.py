@@ -8,12 +8,12 @@ import numpy as np
 from keelwatch.alarms.events import Event
 from keelwatch.diagnosis.advice import ADVICE
 from keelwatch.logs.recording import Channel
+from keelwatch.model.result import Result, Traces
 from keelwatch.report.panels import POINTS, Panel, event_shade, line, stack
 from keelwatch.report.style import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, SKY, VERMILION, Spec, tint
 from keelwatch.report.thinning import thin
-from keelwatch.result import Result, Traces
 from keelwatch.signals.roles import Role
-from keelwatch.types import Floats
+from keelwatch.support.types import Floats
 
 BAND = 3
 """The healthy band reaches this many standard deviations either side of the expected value."""

@@ -12,9 +12,9 @@ import numpy as np
 
 from keelwatch.alarms.events import rounded
 from keelwatch.diagnosis.advice import ADVICE
+from keelwatch.model.result import Result
 from keelwatch.report.page import write_page
 from keelwatch.report.style import GREY, VERDICTS, VERMILION, Spec, label
-from keelwatch.result import Result
 
 Entry: TypeAlias = dict[str, Any]
 

@@ -1,7 +1,7 @@
 """A model's sensitivity in words, for the report and the terminal."""
 
-from keelwatch.types import State
-from keelwatch.words import count, duration, quantity
+from keelwatch.support.types import State
+from keelwatch.support.words import count, duration, quantity
 
 SENSITIVITY_HEADERS = ("Channel", "Healthy std. dev.", "Bias", "Drift", "Gain loss")
 

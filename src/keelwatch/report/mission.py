@@ -5,15 +5,15 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-from keelwatch.files import protect_inputs
 from keelwatch.logs.recording import name_key
+from keelwatch.model.result import Result
 from keelwatch.report import misses
 from keelwatch.report.closeups import BAND, closest_call, event_figures, urgency
 from keelwatch.report.page import write_page
 from keelwatch.report.pictures import method_pictures
 from keelwatch.report.timeline import timeline_figure
-from keelwatch.result import Result
 from keelwatch.signals.roles import JUDGED, USED, Role
+from keelwatch.support.files import protect_inputs
 
 
 @dataclass(frozen=True)

@@ -2,13 +2,13 @@
 
 from typing import Any
 
+from keelwatch.model.result import Result
+from keelwatch.model.summary import Summary
 from keelwatch.report.closeups import closest_call, event_figures, featured
 from keelwatch.report.page import render
 from keelwatch.report.pictures import method_pictures
 from keelwatch.report.style import TEMPLATE, VERDICTS
 from keelwatch.report.timeline import timeline_figure
-from keelwatch.result import Result
-from keelwatch.summary import Summary
 
 
 def result_html(result: Result) -> str:

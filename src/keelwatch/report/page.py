@@ -12,9 +12,10 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from keelwatch import __version__, words
-from keelwatch.files import replacing
+from keelwatch import __version__
 from keelwatch.report.style import TEMPLATE, Spec
+from keelwatch.support import words
+from keelwatch.support.files import replacing
 
 _HEIGHT = 380
 """Pixels, for a figure that names no height."""

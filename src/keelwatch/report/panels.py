@@ -8,7 +8,7 @@ import numpy as np
 
 from keelwatch.alarms.events import Event
 from keelwatch.report.style import INK, MUTED, RULE, VERMILION, Spec, label, tint
-from keelwatch.types import Floats
+from keelwatch.support.types import Floats
 
 POINTS = 5000
 """The most points in one line."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from keelwatch.types import Floats, Ints
+from keelwatch.support.types import Floats, Ints
 
 
 def thin(points: int, *series: Floats) -> Ints:

@@ -4,11 +4,11 @@ import re
 
 import numpy as np
 
+from keelwatch.model.result import Result
 from keelwatch.report.panels import POINTS, Panel, Shade, event_shade, line, stack
 from keelwatch.report.style import GREY, INK, MUTED, VERMILION, Spec
 from keelwatch.report.thinning import thin
-from keelwatch.result import Result
-from keelwatch.types import Bools, Floats
+from keelwatch.support.types import Bools, Floats
 
 _LOWEST_SCORE = 0.1
 """Where a logarithmic score axis ends."""

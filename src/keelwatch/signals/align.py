@@ -14,8 +14,8 @@ from keelwatch.signals.frames import Frames
 from keelwatch.signals.layout import Layout
 from keelwatch.signals.roles import Role
 from keelwatch.signals.survey import LARGEST
-from keelwatch.types import Floats, Ints
-from keelwatch.words import duration
+from keelwatch.support.types import Floats, Ints
+from keelwatch.support.words import duration
 
 _SLACK = 1e-4
 """In steps: a stamp this close after a row's time is rounding error, and belongs to that row."""

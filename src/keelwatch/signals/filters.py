@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from keelwatch.types import Bools, Floats, Ints
+from keelwatch.support.types import Bools, Floats, Ints
 
 _GROUP = 12
 _GROUPS = 43

@@ -7,7 +7,7 @@ import numpy as np
 
 from keelwatch.signals.layout import Layout
 from keelwatch.signals.roles import JUDGED
-from keelwatch.types import Bools, Floats
+from keelwatch.support.types import Bools, Floats
 
 
 @dataclass(frozen=True, eq=False)

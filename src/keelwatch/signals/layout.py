@@ -11,8 +11,8 @@ from keelwatch.errors import FitError, LimitError
 from keelwatch.limits import MAX_MODEL_CHANNELS, MAX_ROW_SAMPLES
 from keelwatch.signals.roles import JUDGED, USED, Role, full_turn
 from keelwatch.signals.survey import Survey, channel_keys
-from keelwatch.types import Ints, State
-from keelwatch.words import duration, listing
+from keelwatch.support.types import Ints, State
+from keelwatch.support.words import duration, listing
 
 FINEST_STEP = 0.04
 """Seconds. Logs faster than this are judged in windows of about `WINDOW`."""

@@ -9,8 +9,8 @@ import numpy as np
 from keelwatch.errors import UsageError
 from keelwatch.logs.recording import matching
 from keelwatch.signals.survey import Survey
-from keelwatch.types import Floats
-from keelwatch.words import listing
+from keelwatch.support.types import Floats
+from keelwatch.support.words import listing
 
 
 class Role(StrEnum):

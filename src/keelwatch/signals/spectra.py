@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from keelwatch.types import Floats, Ints
+from keelwatch.support.types import Floats, Ints
 
 _MOST_BANDS = 8
 

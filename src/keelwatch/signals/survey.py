@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from keelwatch.logs.recording import Channel, Recording, name_key
-from keelwatch.types import Floats
+from keelwatch.support.types import Floats
 
 LARGEST = 1e25
 """No sensor reads this much. Larger values are unset memory or a marker, and count as missing."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from keelwatch.errors import UsageError
 from keelwatch.logs.recording import Recording
-from keelwatch.words import listing
+from keelwatch.support.words import listing
 
 KINDS = ("bias", "drift", "stuck", "dropout", "noise", "gain")
 

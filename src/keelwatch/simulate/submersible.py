@@ -9,7 +9,7 @@ import numpy as np
 from keelwatch.errors import UsageError
 from keelwatch.logs.recording import Channel, Recording
 from keelwatch.signals.filters import Smoother
-from keelwatch.types import Floats
+from keelwatch.support.types import Floats
 
 RATE = 2.0
 DURATION = 83_856 / RATE

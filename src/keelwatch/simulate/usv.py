@@ -8,7 +8,7 @@ from keelwatch.errors import UsageError
 from keelwatch.logs.recording import Channel, Recording
 from keelwatch.signals.filters import Smoother
 from keelwatch.simulate.injection import inject
-from keelwatch.types import Floats
+from keelwatch.support.types import Floats
 
 FAULTS = ("thrust-loss", "entanglement", "fouling", "frozen-gyro", "speed-bias", "leak")
 RATE = 10.0

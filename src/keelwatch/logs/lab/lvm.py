@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 
 from keelwatch.errors import ReadError
-from keelwatch.extras import require
 from keelwatch.logs.mission import join_tables
 from keelwatch.logs.options import ReadOptions
 from keelwatch.logs.recording import Channel, Recording
 from keelwatch.logs.table.names import channel_names
 from keelwatch.logs.table.order import in_order
 from keelwatch.logs.table.text import blocks
-from keelwatch.words import count
+from keelwatch.support.extras import require
+from keelwatch.support.words import count
 
 
 def read(path: Path, options: ReadOptions) -> Recording:

@@ -16,8 +16,8 @@ from keelwatch.logs.options import ReadOptions
 from keelwatch.logs.recording import Recording, check_size, name_key
 from keelwatch.logs.table.clock import find_clock
 from keelwatch.logs.table.columns import Table
-from keelwatch.types import Floats
-from keelwatch.words import listing
+from keelwatch.support.types import Floats
+from keelwatch.support.words import listing
 
 _RATE_NAMES = ("fs", "samplerate", "samplingrate", "samplingfrequency")
 _Vectors = dict[int, dict[str, Floats]]

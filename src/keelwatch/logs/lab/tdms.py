@@ -10,15 +10,15 @@ import numpy as np
 import polars as pl
 
 from keelwatch.errors import KeelwatchError, ReadError
-from keelwatch.extras import require
 from keelwatch.logs.mission import join_tables
 from keelwatch.logs.options import ReadOptions
 from keelwatch.logs.recording import Channel, Recording, check_size
 from keelwatch.logs.table.clock import Column
 from keelwatch.logs.table.columns import Table
 from keelwatch.logs.table.names import wanted
-from keelwatch.types import Floats
-from keelwatch.words import count
+from keelwatch.support.extras import require
+from keelwatch.support.types import Floats
+from keelwatch.support.words import count
 
 _Starts = list[tuple[int, np.datetime64]]
 """The samples of a channel at which a segment gave a new start time, with that time."""

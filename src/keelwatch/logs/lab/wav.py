@@ -11,7 +11,7 @@ from keelwatch.errors import ReadError
 from keelwatch.logs.options import ReadOptions
 from keelwatch.logs.recording import Channel, Recording, check_size
 from keelwatch.logs.table.names import chosen
-from keelwatch.words import duration
+from keelwatch.support.words import duration
 
 
 def read(path: Path, options: ReadOptions) -> Recording:

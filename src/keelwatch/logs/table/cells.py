@@ -7,7 +7,7 @@ from itertools import islice
 import polars as pl
 
 from keelwatch.errors import ReadError
-from keelwatch.words import count
+from keelwatch.support.words import count
 
 MISSING = frozenset(["", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "-nan", "nat", "null", "none", "nil", "missing"])
 MISSING |= {"-", "--", "---", "?", ".", "\N{EN DASH}", "\N{EM DASH}"}

@@ -14,7 +14,7 @@ from keelwatch.errors import ReadError
 from keelwatch.logs.options import TICKS_PER_SECOND, TIME_OF_DAY
 from keelwatch.logs.recording import name_key
 from keelwatch.logs.table.dates import by_format, is_date, is_time, read_dates, read_times
-from keelwatch.types import Bools, Floats
+from keelwatch.support.types import Bools, Floats
 
 Column: TypeAlias = Floats | pl.Series
 """Numbers as an array; text, dates and times as a series."""

@@ -14,8 +14,8 @@ from keelwatch.logs.table.cells import MISSING, is_number, numbers, unreadable_n
 from keelwatch.logs.table.clock import Column, find_clock, named_like_clocks, read_clock
 from keelwatch.logs.table.names import channel_names, chosen, split_unit, wanted
 from keelwatch.logs.table.order import in_order, spread
-from keelwatch.types import Floats, Ints
-from keelwatch.words import listing
+from keelwatch.support.types import Floats, Ints
+from keelwatch.support.words import listing
 
 _VALUE = ("value", "Value", "VALUE")
 _NAMES_A_CHANNEL = ("name", "channel", "sensor", "signal", "topic", "variable", "parameter", "tag", "key")

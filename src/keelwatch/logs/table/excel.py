@@ -12,7 +12,6 @@ from typing import Any
 import polars as pl
 
 from keelwatch.errors import ReadError
-from keelwatch.extras import require
 from keelwatch.logs.mission import join_tables
 from keelwatch.logs.options import ReadOptions
 from keelwatch.logs.recording import Recording, check_size
@@ -21,6 +20,7 @@ from keelwatch.logs.table.columns import Table
 from keelwatch.logs.table.header import find_header, without_sums
 from keelwatch.logs.table.rows import Rows
 from keelwatch.logs.table.text import check_inflated
+from keelwatch.support.extras import require
 
 _HEAD_ROWS = 1000
 

@@ -13,7 +13,7 @@ from keelwatch.logs.table.clock import named_like_clocks
 from keelwatch.logs.table.columns import Table
 from keelwatch.logs.table.dates import is_date, is_time
 from keelwatch.logs.table.names import is_unit, split_unit
-from keelwatch.words import count
+from keelwatch.support.words import count
 
 COMMENT = r"^\s*(?:#+\s|#(?:[^NDVR]|$)|%|//|```)"
 """The start of a comment line. A spreadsheet's #N/A, #DIV/0!, #VALUE! and #REF! are cells."""

@@ -15,7 +15,7 @@ from keelwatch.logs.recording import Recording, check_size
 from keelwatch.logs.table.columns import Table
 from keelwatch.logs.table.frames import flattened, from_polars
 from keelwatch.logs.table.text import blocks
-from keelwatch.words import count
+from keelwatch.support.words import count
 
 _FEW_BYTES = 20_000
 """Up to here, Python parses sooner than Polars starts."""

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from keelwatch.errors import ReadError
 from keelwatch.logs.recording import matching
-from keelwatch.words import listing
+from keelwatch.support.words import listing
 
 _SYMBOL = (
     r"(?:[nuµμmcdhkM]?(?:m|s|g|V|A|W|N|T|J|S|Pa|Hz|bar|Ah|Wh|Nm|[lL]|deg|rad|G|[Oo]hm|Ω)|[°º] ?[CF]?|deg ?[CF]|[CFK%‰]"

@@ -5,8 +5,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from keelwatch.types import Floats, Ints
-from keelwatch.words import count
+from keelwatch.support.types import Floats, Ints
+from keelwatch.support.words import count
 
 _RUN = 5
 """Rows in a row that make a stretch of running, and steps that make a jump."""

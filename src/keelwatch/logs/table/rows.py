@@ -12,7 +12,7 @@ from keelwatch.logs.table.cells import numbers, unreadable_note
 from keelwatch.logs.table.clock import Column
 from keelwatch.logs.table.columns import Table, needed
 from keelwatch.logs.table.header import TOTAL, Header, is_value
-from keelwatch.words import count, listing
+from keelwatch.support.words import count, listing
 
 
 class Rows:

@@ -11,8 +11,8 @@ import numpy as np
 from keelwatch.errors import LimitError, ReadError
 from keelwatch.limits import MAX_CHANNELS, MAX_SAMPLES
 from keelwatch.logs.recording import Channel, Recording, matching, name_key
-from keelwatch.types import Floats
-from keelwatch.words import listing
+from keelwatch.support.types import Floats
+from keelwatch.support.words import listing
 
 ANGLES = ("roll", "pitch", "yaw")
 LONGEST_ARRAY = 36

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from keelwatch.errors import LimitError
 from keelwatch.limits import MAX_AUTOPILOT_LOG_BYTES
 from keelwatch.logs.recording import Channel
-from keelwatch.types import Bools, Floats, Ints
-from keelwatch.words import count
+from keelwatch.support.types import Bools, Floats, Ints
+from keelwatch.support.words import count
 
 Bytes: TypeAlias = NDArray[np.uint8]
 

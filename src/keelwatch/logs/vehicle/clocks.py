@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from keelwatch.types import Floats, Ints
+from keelwatch.support.types import Floats, Ints
 
 _NEIGHBOURS = 3
 _LONGEST_PAUSE = 3600.0

@@ -30,8 +30,8 @@ from keelwatch.logs.vehicle.binary import (
 from keelwatch.logs.vehicle.clocks import strays
 from keelwatch.logs.vehicle.dataflash_formats import FMT, FMT_SIZE, HEADER, Format, Units, declared_formats
 from keelwatch.logs.vehicle.profiles import ARMED, LEAK, Profile
-from keelwatch.types import Floats, Ints
-from keelwatch.words import count, listing
+from keelwatch.support.types import Floats, Ints
+from keelwatch.support.words import count, listing
 
 _MARKER = (0xA3, 0x95)
 _ABOUT_THE_LOG = ("FMT", "FMTU", "UNIT", "MULT", "PARM", "MSG", "FILE")

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from keelwatch.logs.vehicle.binary import Bytes, Field, records, text
-from keelwatch.types import Ints
+from keelwatch.support.types import Ints
 
 HEADER = 3
 """Two marker bytes and the record's type."""

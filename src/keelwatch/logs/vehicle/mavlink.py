@@ -15,7 +15,7 @@ from keelwatch.logs.vehicle.binary import PADDING, Bytes, Unpacker, groups, inst
 from keelwatch.logs.vehicle.mavlink_messages import Message, message
 from keelwatch.logs.vehicle.mavlink_packets import LONGEST_PACKET, Packets, find_packets
 from keelwatch.logs.vehicle.profiles import ARMED, LEAK, Profile
-from keelwatch.types import Floats, Ints
+from keelwatch.support.types import Floats, Ints
 
 _HEARTBEAT, _SYS_STATUS, _PARAM_VALUE, _STATUSTEXT = 0, 1, 22, 253
 _NO_AUTOPILOT, _PX4_AUTOPILOT, _GROUND_STATION = 8, 12, 6

@@ -9,9 +9,9 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from keelwatch.extras import require
 from keelwatch.logs.vehicle.assembly import LONGEST_ARRAY
 from keelwatch.logs.vehicle.binary import Field
+from keelwatch.support.extras import require
 
 _SPELLED = {"INT8_MAX": 2**7 - 1, "UINT8_MAX": 2**8 - 1, "INT16_MAX": 2**15 - 1, "UINT16_MAX": 2**16 - 1}
 _SPELLED |= {"0xFFFF": 2**16 - 1, "INT32_MAX": 2**31 - 1, "UINT32_MAX": 2**32 - 1}

@@ -7,7 +7,7 @@ import numpy as np
 
 from keelwatch.logs.vehicle.binary import PADDING, WINDOW, Bytes, at_every_byte, disjoint
 from keelwatch.logs.vehicle.mavlink_messages import dialect
-from keelwatch.types import Ints
+from keelwatch.support.types import Ints
 
 LONGEST_PACKET = 280
 _V2, _V1 = 0xFD, 0xFE

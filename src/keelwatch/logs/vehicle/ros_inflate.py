@@ -5,8 +5,8 @@ from io import BytesIO
 from typing import IO
 
 from keelwatch.errors import LimitError
-from keelwatch.extras import require
 from keelwatch.limits import MAX_DECOMPRESSED_BYTES
+from keelwatch.support.extras import require
 
 _MODULES = {"lz4": "lz4.frame", "zstd": "zstandard"}
 _PIECE = 2**16

@@ -8,10 +8,10 @@ from mmap import ACCESS_READ, mmap
 from pathlib import Path
 from typing import Any
 
-from keelwatch.extras import require
 from keelwatch.logs.vehicle.binary import text
 from keelwatch.logs.vehicle.ros_inflate import inflate
 from keelwatch.logs.vehicle.ros_topics import Losses, Topics
+from keelwatch.support.extras import require
 
 _MAGIC = 8
 _FOOTER, _SCHEMA, _CHANNEL, _MESSAGE, _CHUNK, _LAST_STANDARD, _FIRST_PRIVATE = 2, 3, 4, 5, 6, 15, 128

@@ -13,8 +13,8 @@ from keelwatch.logs.vehicle.assembly import ANGLES, LONGEST_ARRAY, Selection, eu
 from keelwatch.logs.vehicle.clocks import strays
 from keelwatch.logs.vehicle.ros_inflate import inflate
 from keelwatch.logs.vehicle.ros_types import Shape, decoder
-from keelwatch.types import Bools, Floats
-from keelwatch.words import count, listing
+from keelwatch.support.types import Bools, Floats
+from keelwatch.support.words import count, listing
 
 _ZSTD = b"\x28\xb5\x2f\xfd"
 _TRANSFORMS = ("/TFMessage", "/tfMessage")

@@ -6,8 +6,8 @@ from functools import cache, lru_cache, partial
 from operator import attrgetter
 from typing import Any
 
-from keelwatch.extras import require
 from keelwatch.logs.vehicle.assembly import LONGEST_ARRAY
+from keelwatch.support.extras import require
 
 _UNITS = {
     "Imu": {"angular_velocity": "rad/s", "linear_acceleration": "m/s/s"},

@@ -15,8 +15,8 @@ from keelwatch.logs.vehicle.clocks import strays
 from keelwatch.logs.vehicle.mavlink import Decoder
 from keelwatch.logs.vehicle.mavlink_messages import dialect
 from keelwatch.logs.vehicle.mavlink_packets import Packets, find_packets, message_ids
-from keelwatch.types import Floats, Ints
-from keelwatch.words import count, duration, listing
+from keelwatch.support.types import Floats, Ints
+from keelwatch.support.words import count, duration, listing
 
 _STAMP = 8
 _JUMP = 2.0

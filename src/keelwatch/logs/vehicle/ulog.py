@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from keelwatch.errors import ReadError
-from keelwatch.extras import require
 from keelwatch.logs.options import ReadOptions
 from keelwatch.logs.recording import Channel, Recording
 from keelwatch.logs.vehicle import profiles
@@ -19,8 +18,9 @@ from keelwatch.logs.vehicle.assembly import ANGLES, LONGEST_ARRAY, Selection, as
 from keelwatch.logs.vehicle.clocks import strays
 from keelwatch.logs.vehicle.profiles import ARMED
 from keelwatch.logs.vehicle.ulog_framing import sound_bytes
-from keelwatch.types import Floats
-from keelwatch.words import count, duration, listing
+from keelwatch.support.extras import require
+from keelwatch.support.types import Floats
+from keelwatch.support.words import count, duration, listing
 
 _Columns: TypeAlias = dict[str, NDArray[Any]]
 

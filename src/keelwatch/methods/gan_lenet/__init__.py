@@ -3,9 +3,9 @@
 Only training needs PyTorch. A fitted model is checked with NumPy alone.
 """
 
-from keelwatch.extras import require
 from keelwatch.methods.base import Fitted, Training
 from keelwatch.methods.gan_lenet.detector import restore
+from keelwatch.support.extras import require
 
 __all__ = ["fit", "require_torch", "restore"]
 

@@ -6,16 +6,16 @@ from functools import cached_property
 
 import numpy as np
 
-from keelwatch.finding import HEALTHY, INCONCLUSIVE, UNKNOWN, Finding
 from keelwatch.methods import residual
 from keelwatch.methods.base import Detector, Scores
+from keelwatch.methods.finding import HEALTHY, INCONCLUSIVE, UNKNOWN, Finding
 from keelwatch.methods.gan_lenet.images import Painter
 from keelwatch.methods.gan_lenet.network import Network, log_odds
 from keelwatch.methods.gan_lenet.windows import SIDE, Cutter, Signal
 from keelwatch.signals.frames import Frames
 from keelwatch.signals.layout import Layout
-from keelwatch.types import Floats, State
-from keelwatch.words import count
+from keelwatch.support.types import Floats, State
+from keelwatch.support.words import count
 
 STRIDE = 4
 """An image is judged every so many rows, and its score stands until the next."""

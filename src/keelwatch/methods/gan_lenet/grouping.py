@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from keelwatch.types import Floats
+from keelwatch.support.types import Floats
 
 
 def correlation_distance(rows: Floats, *, signed: bool = False) -> Floats:

@@ -6,7 +6,7 @@ import numpy as np
 
 from keelwatch.errors import UsageError
 from keelwatch.methods.gan_lenet.windows import SIDE
-from keelwatch.types import Floats, Ints
+from keelwatch.support.types import Floats, Ints
 
 LIMIT = 6.0
 """The z-score that is white on the fixed scale; its negative is black."""

@@ -10,7 +10,7 @@ from keelwatch.errors import FitError
 from keelwatch.methods.gan_lenet.images import LIMIT, centred
 from keelwatch.methods.gan_lenet.network import Network
 from keelwatch.methods.gan_lenet.trainer import Trainer, array, descend, predict
-from keelwatch.types import Floats, Ints
+from keelwatch.support.types import Floats, Ints
 
 _WATCHED = 128
 """Images of each class behind a point on an accuracy curve."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from keelwatch.methods.gan_lenet.images import LIMIT, centred
-from keelwatch.types import Floats, Ints
+from keelwatch.support.types import Floats, Ints
 
 _BATCH = 16
 """Images at a time, so that their patches stay in the processor's cache."""

@@ -11,7 +11,7 @@ from keelwatch.errors import FitError
 from keelwatch.methods.gan_lenet.images import centred
 from keelwatch.methods.gan_lenet.trainer import Trainer, array, descend
 from keelwatch.methods.gan_lenet.windows import SIDE
-from keelwatch.types import Floats, Ints
+from keelwatch.support.types import Floats, Ints
 
 _LEAST_VARIETY = 0.05
 """As a share of the real images' variety."""

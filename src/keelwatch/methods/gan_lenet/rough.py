@@ -5,7 +5,7 @@ import math
 from torch import Tensor, nn
 
 from keelwatch.methods.gan_lenet.trainer import Trainer, array, predict
-from keelwatch.types import Floats
+from keelwatch.support.types import Floats
 
 _L1 = 1e-5
 

@@ -13,8 +13,8 @@ from keelwatch.methods.gan_lenet.grouping import group_signals
 from keelwatch.methods.gan_lenet.trainer import Trainer, array, predict
 from keelwatch.methods.gan_lenet.windows import SIDE, Windows
 from keelwatch.signals.ranks import auc
-from keelwatch.types import Floats, State
-from keelwatch.words import count
+from keelwatch.support.types import Floats, State
+from keelwatch.support.words import count
 
 _WEAK_AUC = 0.85
 _NEAR_BEST = 0.05

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from keelwatch.finding import HEALTHY
 from keelwatch.logs.recording import Channel, Recording
+from keelwatch.methods.finding import HEALTHY
 from keelwatch.methods.gan_lenet.images import Painter, from_images, to_images
 from keelwatch.methods.gan_lenet.refiner import refine
 from keelwatch.methods.gan_lenet.rough import RoughMaker
 from keelwatch.methods.gan_lenet.trainer import Trainer
 from keelwatch.methods.gan_lenet.windows import SIDE, Windows
 from keelwatch.simulate.injection import inject
-from keelwatch.types import Floats, Ints
+from keelwatch.support.types import Floats, Ints
 
 _SHAPE_LIMIT = 3.0
 

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from keelwatch.errors import UsageError
 from keelwatch.methods.gan_lenet.settings import Settings
-from keelwatch.types import Floats, Progress, no_progress
+from keelwatch.support.types import Floats, Progress, no_progress
 
 _Network = TypeVar("_Network", bound=nn.Module)
 CURVE_POINTS = 20

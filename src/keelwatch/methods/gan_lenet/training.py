@@ -17,8 +17,8 @@ from keelwatch.methods.gan_lenet.synthesis import Synthesis, synthesise
 from keelwatch.methods.gan_lenet.trainer import Trainer
 from keelwatch.methods.gan_lenet.windows import Cutter, gather, too_short
 from keelwatch.signals.frames import Frames
-from keelwatch.types import Floats, State
-from keelwatch.words import listing
+from keelwatch.support.types import Floats, State
+from keelwatch.support.words import listing
 
 _GUARD_MARGIN = 1.5
 """The guard alarms this far above its own healthy peak, which leaves the false-alarm budget to the network."""

@@ -6,15 +6,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from keelwatch.errors import FitError
-from keelwatch.finding import HEALTHY
 from keelwatch.methods.base import Case
+from keelwatch.methods.finding import HEALTHY
 from keelwatch.signals.filters import Holder
 from keelwatch.signals.frames import Frames
 from keelwatch.signals.layout import Layout
 from keelwatch.signals.roles import JUDGED, Role, shortest_turn
 from keelwatch.signals.spectra import band_levels
-from keelwatch.types import Bools, Floats, Ints
-from keelwatch.words import duration
+from keelwatch.support.types import Bools, Floats, Ints
+from keelwatch.support.words import duration
 
 SIDE = 32
 """Rows in a window, and pixels along an image's side."""

@@ -12,7 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from keelwatch.methods.pca_entropy.channels import Channels
 from keelwatch.signals.frames import Frames
-from keelwatch.types import Bools, Floats
+from keelwatch.support.types import Bools, Floats
 
 _SPEED = 0.9
 """Speed grows as this power of voltage: under 1, since the winding takes its share."""

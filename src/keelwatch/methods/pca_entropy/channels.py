@@ -12,8 +12,8 @@ from keelwatch.signals.frames import Frames
 from keelwatch.signals.layout import FINEST_STEP, Column
 from keelwatch.signals.quantities import ACCELERATION, CURRENT, VIBRATION
 from keelwatch.signals.roles import Role, name_words
-from keelwatch.types import Floats
-from keelwatch.words import listing
+from keelwatch.support.types import Floats
+from keelwatch.support.words import listing
 
 CHAIN = ("vibration", "current", "rpm", "input_voltage")
 PARTS = (*CHAIN, "battery_voltage", "throttle")

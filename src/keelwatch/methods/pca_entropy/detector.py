@@ -4,8 +4,8 @@ from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 
-from keelwatch.finding import HEALTHY, INCONCLUSIVE, UNKNOWN, Finding
 from keelwatch.methods.base import Scorer
+from keelwatch.methods.finding import HEALTHY, INCONCLUSIVE, UNKNOWN, Finding
 from keelwatch.methods.pca_entropy import rules, steps
 from keelwatch.methods.pca_entropy.baseline import Baseline, Drive
 from keelwatch.methods.pca_entropy.channels import Channels
@@ -14,7 +14,7 @@ from keelwatch.methods.pca_entropy.monitor import Monitor
 from keelwatch.methods.pca_entropy.profile import Profile, profile_of
 from keelwatch.signals.frames import Frames
 from keelwatch.signals.layout import Layout
-from keelwatch.types import Floats, State
+from keelwatch.support.types import Floats, State
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,9 +10,9 @@ from functools import cached_property
 
 import numpy as np
 
-from keelwatch.finding import HEALTHY
+from keelwatch.methods.finding import HEALTHY
 from keelwatch.methods.pca_entropy.profile import Profile
-from keelwatch.types import Bools, Floats
+from keelwatch.support.types import Bools, Floats
 
 _SIZES = np.exp(np.linspace(-0.8, 0.8, 33))
 _SIZE_SPREAD = 0.2

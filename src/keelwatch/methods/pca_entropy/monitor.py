@@ -12,7 +12,7 @@ from keelwatch.methods.pca_entropy.rules import DETECTION
 from keelwatch.signals.frames import Frames
 from keelwatch.signals.layout import Layout
 from keelwatch.signals.roles import Role
-from keelwatch.types import Floats
+from keelwatch.support.types import Floats
 
 FLOOR = 5.0
 """The default preset never alarms within this many healthy deviations."""

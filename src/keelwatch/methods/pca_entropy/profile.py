@@ -8,7 +8,7 @@ from keelwatch.methods.pca_entropy import steps
 from keelwatch.methods.pca_entropy.baseline import power, trailing_sum
 from keelwatch.methods.pca_entropy.monitor import Monitor
 from keelwatch.signals.frames import Frames
-from keelwatch.types import Bools, Floats
+from keelwatch.support.types import Bools, Floats
 
 _MOST_SAMPLES = 200_000
 """Per channel. A longer record is thinned by whole rows."""

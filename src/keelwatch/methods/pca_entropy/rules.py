@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from keelwatch.finding import HEALTHY, UNKNOWN, Finding
+from keelwatch.methods.finding import HEALTHY, UNKNOWN, Finding
 from keelwatch.methods.pca_entropy.steps import dominant_channels
-from keelwatch.types import Floats
+from keelwatch.support.types import Floats
 
 DETECTION, LARGE = 1.0, 1.6
 """The entropies that part normal from faulty, and a small change from a large one (section 5.2)."""

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from keelwatch.types import Floats, Ints
+from keelwatch.support.types import Floats, Ints
 
 THRUSTER_SHARES = (0.82, 0.9999)
 """Of healthy vibration and current, in the middle cell. They give the healthy entropy of Table 3, near 0.9."""

@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from keelwatch.errors import FitError, UsageError
-from keelwatch.finding import HEALTHY
 from keelwatch.methods.base import Fitted, Training
+from keelwatch.methods.finding import HEALTHY
 from keelwatch.methods.pca_entropy import rules
 from keelwatch.methods.pca_entropy.baseline import Baseline, Drive, choose_drive, waves_of
 from keelwatch.methods.pca_entropy.channels import PARTS, Channels, choose_channels
@@ -16,8 +16,8 @@ from keelwatch.methods.pca_entropy.learned import Examples, features_of
 from keelwatch.methods.pca_entropy.monitor import FLOOR, Monitor
 from keelwatch.methods.pca_entropy.profile import Profile, profile_of
 from keelwatch.signals.frames import Frames
-from keelwatch.types import Floats, State
-from keelwatch.words import duration, listing
+from keelwatch.support.types import Floats, State
+from keelwatch.support.words import duration, listing
 
 WINDOW = 2.0
 """Seconds."""

@@ -12,7 +12,7 @@ from keelwatch.methods.residual.statistics import SPANS, Effects, Links, Statist
 from keelwatch.methods.residual.targets import Targets
 from keelwatch.signals.frames import Frames
 from keelwatch.signals.layout import Layout
-from keelwatch.types import Floats, State
+from keelwatch.support.types import Floats, State
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ from keelwatch.signals.filters import Holder, Smoother, Smoothers
 from keelwatch.signals.frames import Frames
 from keelwatch.signals.layout import Layout
 from keelwatch.signals.roles import Role
-from keelwatch.types import Bools, Floats
+from keelwatch.support.types import Bools, Floats
 
 MEMORY_ROWS = (1, 4, 16, 64)
 """Time constants with which commands act on responses: 0.1 to 6.4 s at 10 Hz."""

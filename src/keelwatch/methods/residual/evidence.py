@@ -9,7 +9,7 @@ from keelwatch.methods.residual.drive import WEAKENING, Commands
 from keelwatch.methods.residual.statistics import SPANS, Links, unmixing
 from keelwatch.methods.residual.targets import Targets
 from keelwatch.signals.frames import Frames
-from keelwatch.types import Floats
+from keelwatch.support.types import Floats
 
 _NOTABLE = 0.7
 """Evidence from here up decides which expectation is shown."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from keelwatch.methods.residual.statistics import together
-from keelwatch.types import Floats
+from keelwatch.support.types import Floats
 
 STRETCH = 32
 """Rows of held-out statistics that are kept as one peak."""

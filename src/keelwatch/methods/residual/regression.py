@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from keelwatch.methods.residual.drive import Terms
-from keelwatch.types import Floats
+from keelwatch.support.types import Floats
 
 _RIDGE = 1e-4
 _LEAST_BAND = 0.1

@@ -7,7 +7,7 @@ import numpy as np
 
 from keelwatch.methods.residual.drive import WEAKENING, Terms
 from keelwatch.signals.filters import Smoother, Smoothers
-from keelwatch.types import Bools, Floats
+from keelwatch.support.types import Bools, Floats
 
 SPANS = (1, 3, 12, 64)
 """Rows over which residuals are averaged: a spike shows in the first, and a small lasting shift in the last."""

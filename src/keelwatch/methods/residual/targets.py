@@ -9,7 +9,7 @@ from keelwatch.signals.frames import Frames
 from keelwatch.signals.layout import Layout
 from keelwatch.signals.roles import JUDGED, Role, shortest_turn
 from keelwatch.signals.spectra import band_count, band_levels
-from keelwatch.types import Bools, Floats
+from keelwatch.support.types import Bools, Floats
 
 WANDER_ROWS = 16
 """A wanderer's change is taken against its own mean over about this many rows."""

@@ -17,7 +17,7 @@ from keelwatch.methods.residual.targets import Targets
 from keelwatch.signals.filters import Smoother
 from keelwatch.signals.frames import Frames
 from keelwatch.signals.roles import Role
-from keelwatch.types import Bools, Floats
+from keelwatch.support.types import Bools, Floats
 
 _FOLDS = 8
 _PIECE = 24 * STRETCH

@@ -4,7 +4,7 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import Any, TypeAlias
 
-from keelwatch.result import Result
+from keelwatch.model.result import Result
 
 Picture: TypeAlias = tuple[str, str, Any]
 """A title and a caption, both plain text, and a Plotly figure."""

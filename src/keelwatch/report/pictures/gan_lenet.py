@@ -9,12 +9,12 @@ from plotly.subplots import make_subplots
 
 from keelwatch.methods.gan_lenet.detector import GanLenetDetector
 from keelwatch.methods.gan_lenet.windows import SIDE, Cutter
+from keelwatch.model.result import Result
 from keelwatch.report.pictures import Picture
 from keelwatch.report.style import BLUE, GREY, INK, ORANGE, SERIES, VERMILION, label
-from keelwatch.result import Result
 from keelwatch.signals.align import align
-from keelwatch.types import Ints, State
-from keelwatch.words import clock, duration, listing
+from keelwatch.support.types import Ints, State
+from keelwatch.support.words import clock, duration, listing
 
 _MOST_GROUPS = 8
 _MOST_CLASSES = 5

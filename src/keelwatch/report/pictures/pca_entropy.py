@@ -9,14 +9,14 @@ from keelwatch.methods.pca_entropy import steps
 from keelwatch.methods.pca_entropy.detector import PcaEntropy
 from keelwatch.methods.pca_entropy.profile import Profile
 from keelwatch.methods.pca_entropy.training import gallery_of
+from keelwatch.model.result import Result
 from keelwatch.report.pictures import Picture
 from keelwatch.report.style import BLUE, GREY, INK, SERIES, VERMILION, label, tint
 from keelwatch.report.thinning import thin
-from keelwatch.result import Result
 from keelwatch.signals.align import align
 from keelwatch.signals.frames import Frames
-from keelwatch.types import Floats, State
-from keelwatch.words import duration, listing
+from keelwatch.support.types import Floats, State
+from keelwatch.support.words import duration, listing
 
 _POINTS = 2500
 _THIS = "this log"

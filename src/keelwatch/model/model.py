@@ -13,23 +13,23 @@ from keelwatch.alarms.readings import Readings
 from keelwatch.alarms.verdict import mismatch, verdict_of
 from keelwatch.diagnosis.episodes import DIAGNOSIS_ROWS, Episodes
 from keelwatch.diagnosis.hints import Hints
-from keelwatch.engine import Engine
 from keelwatch.errors import LimitError
-from keelwatch.finding import HEALTHY, INCONCLUSIVE, RESERVED, UNKNOWN, Finding
 from keelwatch.logs import Source, read_with
 from keelwatch.logs.options import ReadOptions
 from keelwatch.logs.recording import Channel, Recording
 from keelwatch.methods import method_named
 from keelwatch.methods.base import Detector, Diagnoser
+from keelwatch.methods.finding import HEALTHY, INCONCLUSIVE, RESERVED, UNKNOWN, Finding
 from keelwatch.methods.sensors import SensorChecks
-from keelwatch.result import Result, Timeline
+from keelwatch.model.engine import Engine
+from keelwatch.model.result import Result, Timeline
+from keelwatch.model.storage import damaged, load_state, save_state
+from keelwatch.model.stream import Stream
+from keelwatch.model.summary import Summary
 from keelwatch.signals.align import align
 from keelwatch.signals.frames import Frames
 from keelwatch.signals.layout import Layout
-from keelwatch.storage import damaged, load_state, save_state
-from keelwatch.stream import Stream
-from keelwatch.summary import Summary
-from keelwatch.types import Bools, State
+from keelwatch.support.types import Bools, State
 
 if TYPE_CHECKING:
     from keelwatch.diagnosis.namer import Namer

@@ -13,8 +13,8 @@ from keelwatch.signals.layout import WINDOW
 from keelwatch.signals.quantities import CURRENT, SHAKING, VIBRATION
 from keelwatch.signals.roles import JUDGED, USED, Role, assign_roles, name_words, names_a_leak
 from keelwatch.signals.survey import Survey, survey
-from keelwatch.types import Floats, State
-from keelwatch.words import count, duration, listing
+from keelwatch.support.types import Floats, State
+from keelwatch.support.words import count, duration, listing
 
 _GAP_PERIODS = 5
 _WAVEFORM_RATE = 200.0

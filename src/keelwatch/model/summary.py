@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 
 from keelwatch.alarms.calibration import Calibration
-from keelwatch.types import State
+from keelwatch.support.types import State
 
 
 @dataclass(frozen=True)

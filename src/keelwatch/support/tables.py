@@ -5,7 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
-from keelwatch.files import replacing
+from keelwatch.support.files import replacing
 
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 

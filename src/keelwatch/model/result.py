@@ -14,9 +14,9 @@ from keelwatch.alarms.events import Event, rounded
 from keelwatch.alarms.readings import Readings
 from keelwatch.diagnosis.advice import ADVICE
 from keelwatch.logs.recording import Recording
+from keelwatch.model.summary import Summary
 from keelwatch.signals.layout import Layout
-from keelwatch.summary import Summary
-from keelwatch.types import Bools, Floats, State
+from keelwatch.support.types import Bools, Floats, State
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,9 +11,9 @@ import numpy as np
 
 from keelwatch import __version__
 from keelwatch.errors import LimitError, ModelFileError
-from keelwatch.files import replacing
 from keelwatch.limits import MAX_MODEL_BYTES
-from keelwatch.types import State
+from keelwatch.support.files import replacing
+from keelwatch.support.types import State
 
 FORMAT_VERSION = 1
 _DOCUMENT = "model.json"

@@ -7,12 +7,12 @@ from keelwatch.alarms.coverage import Coverage
 from keelwatch.alarms.events import Event
 from keelwatch.alarms.readings import Readings
 from keelwatch.diagnosis.episodes import Episodes
-from keelwatch.engine import Engine
 from keelwatch.errors import UsageError
 from keelwatch.logs import Source, read_with
 from keelwatch.logs.options import TIME_OF_DAY, ReadOptions
 from keelwatch.logs.recording import Recording
-from keelwatch.types import Bools
+from keelwatch.model.engine import Engine
+from keelwatch.support.types import Bools
 
 _DAY = 86400.0
 

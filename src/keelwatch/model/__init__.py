@@ -1,0 +1,1 @@
+"""A model, the engine that runs it, and its results."""

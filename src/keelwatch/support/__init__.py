@@ -1,0 +1,1 @@
+"""What every stage needs: type names, wording, optional imports and safe writing."""
