@@ -64,6 +64,8 @@ def join(parts: Sequence[tuple[str, Recording]], name: str, globs: Sequence[str]
         start=next(starts, None),
         origin=first.origin,
         hints={title: hint for title, (_, _, hint) in zip(titles, found, strict=True) if hint},
+        platform=next((log.platform for log in logs if log.platform), ""),
+        parameters={name: value for log in logs for name, value in log.parameters.items()},
         paths=tuple(path for log in logs for path in log.paths),
         clocks={column: unit for log in logs for column, unit in log.clocks.items()},
     )

@@ -41,6 +41,10 @@ class Recording:
     """What the source's own clock read at time 0, in seconds; None if the times come from `rate=`."""
     hints: Mapping[str, str] = field(default_factory=dict)
     """Roles that the format itself knows, by channel name."""
+    platform: str = ""
+    """What wrote it: "ArduSub", "ArduRover", "PX4", "general" for another autopilot, "ROS"; empty for a table."""
+    parameters: Mapping[str, float] = field(default_factory=dict)
+    """The autopilot's parameters, as far as they are known."""
     paths: tuple[Path, ...] = ()
     """The files that it was read from."""
     clocks: Mapping[str, str] = field(default_factory=dict)

@@ -66,6 +66,8 @@ def assemble(
     notes: Sequence[str],
     *,
     hints: Mapping[str, str],
+    platform: str,
+    parameters: Mapping[str, float] | None = None,
     epoch: float | None,
     origin: float | None = None,
 ) -> Recording:
@@ -93,7 +95,15 @@ def assemble(
     dated = epoch is not None and _YEARS[0] < epoch + origin < _YEARS[1]
     start = datetime.fromtimestamp((epoch or 0) + origin, UTC) if dated else None
     return Recording(
-        ordered, name=path.name, notes=tuple(notes), start=start, origin=origin, hints=hints, paths=(path,)
+        ordered,
+        name=path.name,
+        notes=tuple(notes),
+        start=start,
+        origin=origin,
+        hints=hints,
+        platform=platform,
+        parameters=parameters or {},
+        paths=(path,),
     )
 
 

@@ -90,6 +90,8 @@ def read(path: Path, options: ReadOptions) -> Recording:
         selection,
         notes + profiles.remarks(profile, channels, parameters),
         hints=profiles.hints(profile, channels, parameters),
+        platform=profile.name,
+        parameters=parameters,
         epoch=_epoch(log),
         origin=began,
     )

@@ -33,7 +33,7 @@ def read(path: Path, options: ReadOptions) -> Recording:
         notes.append(f"metadata.yaml lists {listed:,} messages, and the folder's files hold {topics.messages:,}.")
     channels = topics.channels(notes)
     hints = profiles.ros_hints(channels) | dict.fromkeys(topics.unsteady & channels.keys(), "ignored")
-    return assemble(path, channels, selection, notes, hints=hints, epoch=0.0, origin=topics.began)
+    return assemble(path, channels, selection, notes, hints=hints, platform="ROS", epoch=0.0, origin=topics.began)
 
 
 def _parts(folder: Path) -> list[Path]:

@@ -47,7 +47,17 @@ def read(path: Path, options: ReadOptions) -> Recording:
     profile = decoder.profile or profiles.OTHER
     hints = profiles.hints(profile, channels, decoder.parameters)
     notes += profiles.remarks(profile, channels, decoder.parameters)
-    return assemble(path, channels, decoder.selection, notes, hints=hints, epoch=0.0, origin=float(time[0]))
+    return assemble(
+        path,
+        channels,
+        decoder.selection,
+        notes,
+        hints=hints,
+        platform=profile.name,
+        parameters=decoder.parameters,
+        epoch=0.0,
+        origin=float(time[0]),
+    )
 
 
 def _damage(buffer: Bytes, packets: Packets) -> list[str]:

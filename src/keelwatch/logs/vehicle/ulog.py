@@ -59,7 +59,7 @@ def read(path: Path, options: ReadOptions) -> Recording:
             channels[ARMED] = Channel(clocks[topic, 0], (topics[topic, 0][column] == value).astype(float))
     notes += profiles.remarks(profiles.PX4, channels, {})
     hints = profiles.hints(profiles.PX4, channels, {})
-    return assemble(path, channels, selection, notes, hints=hints, epoch=_epoch(topics))
+    return assemble(path, channels, selection, notes, hints=hints, platform="PX4", epoch=_epoch(topics))
 
 
 def _parse(path: Path, selection: Selection, notes: list[str]) -> Any:
