@@ -13,7 +13,7 @@ from keelwatch.alarms.verdict import mismatch
 from keelwatch.errors import ChannelError, ReadError
 from keelwatch.live.links import Link, Parcel
 from keelwatch.live.timekeeper import DELAY, Timekeeper
-from keelwatch.logs.recording import Channel, Recording
+from keelwatch.logs.recording import Channel, Message, Recording
 from keelwatch.signals.layout import Layout
 from keelwatch.support.types import Floats
 
@@ -102,6 +102,10 @@ class Parser(ABC):
         self.carried: dict[str, str] = {}
         """The channels that were heard, with their units."""
         self.unreadable = 0
+        self.platform = ""
+        self.parameters: Mapping[str, float] = {}
+        self.messages: list[Message] = []
+        """What the autopilot has said and no chunk has carried yet, with stamps like those of the samples."""
 
     @property
     def heard(self) -> bool:
@@ -137,6 +141,8 @@ class LinkFeed(Feed):
         holds = [column.hold for column in self._layout.columns if math.isfinite(column.hold)]
         self._grace = max(GRACE, float(np.median(holds or 0)))
         self._first_heard = self._last_sample = math.inf
+        self._until = -math.inf
+        """The time of the last sample that was given out."""
         self._vetted = -1
         self._accepted = self._noisy = False
 
@@ -159,6 +165,7 @@ class LinkFeed(Feed):
             yield from self._chunks(self._keeper.push(rows))
         elif now - self._last_sample > self._delay:
             yield from self._chunks(self._keeper.flush())
+            yield from self._last_words()
 
     def finish(self) -> Iterator[Recording | None]:
         """Everything that has arrived and was still held back."""
@@ -169,6 +176,7 @@ class LinkFeed(Feed):
             self._vet(final=True)
         yield from self._chunks(self._keeper.push(rows))
         yield from self._chunks(self._keeper.close())
+        yield from self._last_words()
 
     def close(self) -> None:
         """Close the link."""
@@ -205,7 +213,25 @@ class LinkFeed(Feed):
                 continue
             stamps, *columns = np.ascontiguousarray(rows.T)
             channels = {name: Channel(stamps, values) for name, values in zip(self._layout.names, columns, strict=True)}
-            yield Recording(channels, name=self.name)
+            yield self._chunk(channels, self._messages(float(stamps[0]), float(stamps[-1])))
+            self._until = float(stamps[-1])
+
+    def _last_words(self) -> Iterator[Recording]:
+        """The messages that no sample has followed, at the time of the last one."""
+        if self.parser.messages and math.isfinite(self._until):
+            messages, self.parser.messages = self.parser.messages, []
+            yield self._chunk({}, tuple(replace(message, time=self._until) for message in messages))
+
+    def _chunk(self, channels: Mapping[str, Channel], messages: tuple[Message, ...]) -> Recording:
+        platform, parameters = self.parser.platform, self.parser.parameters
+        return Recording(channels, name=self.name, platform=platform, parameters=parameters, messages=messages)
+
+    def _messages(self, first: float, last: float) -> tuple[Message, ...]:
+        """The messages that are due by `last`. One that is late, or of unknown age, is put at `first`."""
+        placed = [(self._keeper.place(message.time), message) for message in self.parser.messages]
+        self.parser.messages = [message for at, message in placed if at > last]
+        due = [replace(message, time=at if at > self._until else first) for at, message in placed if at <= last]
+        return tuple(sorted(due, key=lambda message: message.time))
 
 
 def _refuse_a_stranger(log: Recording, layout: Layout, remedy: str = "") -> None:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -19,6 +20,8 @@ from keelwatch.support.types import Floats
 
 _OVERTAKEN = 24
 """A packet whose sequence number is behind by less than this came late. Further back, many were lost."""
+_MOST_MESSAGES = 1000
+"""Texts that may wait for a sample to carry them."""
 
 _ONBOARD_COMPUTER = 191
 _TEXT_BYTES = 50
@@ -67,6 +70,7 @@ class MavlinkParser(Parser):
         rows[:, 0] = self._stamps(buffer, packets, arrivals)
         # Decoded with each packet's place as its time, every value says which row it belongs in.
         channels = self.decoder.decode(buffer, packets, np.arange(len(rows), dtype=float))
+        self._note(packets, rows[:, 0])
         for name, place in self.hear(channels).items():
             rows[channels[name].time.astype(np.intp), place] = channels[name].values
         rows = rows[~np.isnan(rows[:, 1:]).all(axis=1)]
@@ -76,6 +80,15 @@ class MavlinkParser(Parser):
             flag[:] = np.fmax(np.fmax.accumulate(flag), self._leak)
             self._leak = flag[-1]
         return rows
+
+    def _note(self, packets: Packets, stamps: Floats) -> None:
+        """Keep what the autopilot has told of itself. A text that ended in an earlier batch is timed by this one."""
+        for message in self.decoder.texts.take():
+            self.messages.append(replace(message, time=float(stamps[min(int(message.time), len(stamps) - 1)])))
+        del self.messages[:-_MOST_MESSAGES]
+        platform = self.decoder.profile.name if self.decoder.profile else ""
+        if platform != self.platform or (packets.message == dialect().MAVLINK_MSG_ID_PARAM_VALUE).any():
+            self.platform, self.parameters = platform, self.decoder.parameters
 
     def _stamps(self, buffer: Bytes, packets: Packets, arrivals: Floats) -> list[float]:
         """A packet that tells no time is stamped by how long after the last one that did it arrived."""

@@ -62,6 +62,10 @@ class Timekeeper:
             self._drop(self._waiting[_MOST_WAITING:], "mistimed")
             self._waiting = self._waiting[:_MOST_WAITING]
 
+    def place(self, stamp: float) -> float:
+        """Where a stamp of the source lies on the stream's clock. One far ahead of the samples is of unknown age."""
+        return stamp - self._origin if stamp <= self._latest + self._leap else -math.inf
+
     def flush(self) -> Iterator[Floats]:
         """Stop waiting for late samples."""
         return self._give(math.inf)

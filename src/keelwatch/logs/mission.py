@@ -57,6 +57,7 @@ def join(parts: Sequence[tuple[str, Recording]], name: str, globs: Sequence[str]
     check_size(name, len(channels), sum(len(channel.values) for channel in channels.values()))
     first = logs[min(range(len(logs)), key=lambda i: (offsets[i], logs[i].origin is None))]
     starts = (log.start - timedelta(seconds=offset) for log, offset in zip(logs, offsets, strict=True) if log.start)
+    messages = [each.shifted(offset) for log, offset in zip(logs, offsets, strict=True) for each in log.messages]
     return Recording(
         channels,
         name=name,
@@ -66,6 +67,7 @@ def join(parts: Sequence[tuple[str, Recording]], name: str, globs: Sequence[str]
         hints={title: hint for title, (_, _, hint) in zip(titles, found, strict=True) if hint},
         platform=next((log.platform for log in logs if log.platform), ""),
         parameters={name: value for log in logs for name, value in log.parameters.items()},
+        messages=tuple(sorted(messages, key=lambda message: message.time)),
         paths=tuple(path for log in logs for path in log.paths),
         clocks={column: unit for log in logs for column, unit in log.clocks.items()},
     )

@@ -15,6 +15,28 @@ from keelwatch.limits import MAX_CHANNELS, MAX_SAMPLES
 from keelwatch.support.types import Floats
 from keelwatch.support.words import count, duration
 
+CRITICAL, ERROR, WARNING, NOTICE, INFO = 2, 3, 4, 5, 6
+"""Some steps of MAVLink's MAV_SEVERITY, which runs from 0 (emergency) to 7 (debug)."""
+
+
+@dataclass(frozen=True)
+class Message:
+    """A text, error or failsafe that the autopilot itself reported."""
+
+    time: float
+    """Seconds from the log's start."""
+    text: str
+    severity: int = INFO
+    """MAV_SEVERITY: lower is worse. DataFlash keeps none for its texts, so they are all `INFO`."""
+    subsystem: str = ""
+    """For a coded error, what it is about, such as "Leak failsafe". Empty for free text."""
+    cleared: bool = False
+    """It tells that the subsystem's error has ended."""
+
+    def shifted(self, seconds: float) -> "Message":
+        """The same message, that much later."""
+        return replace(self, time=self.time + seconds)
+
 
 @dataclass(frozen=True, eq=False)
 class Channel:
@@ -45,6 +67,8 @@ class Recording:
     """What wrote it: "ArduSub", "ArduRover", "PX4", "general" for another autopilot, "ROS"; empty for a table."""
     parameters: Mapping[str, float] = field(default_factory=dict)
     """The autopilot's parameters, as far as they are known."""
+    messages: tuple[Message, ...] = ()
+    """What the autopilot said, in order of time."""
     paths: tuple[Path, ...] = ()
     """The files that it was read from."""
     clocks: Mapping[str, str] = field(default_factory=dict)
@@ -56,7 +80,7 @@ class Recording:
         return max((float(c.time[-1]) for c in self.channels.values() if len(c.time)), default=0.0)
 
     def between(self, start: float, end: float) -> "Recording":
-        """The samples with `start <= time < end`, on the same clock."""
+        """The samples and messages with `start <= time < end`, on the same clock."""
         cuts: dict[int, tuple[slice, Floats]] = {}
         channels = {}
         for name, channel in self.channels.items():
@@ -65,7 +89,8 @@ class Recording:
                 cuts[id(channel.time)] = rows, channel.time[rows]
             rows, time = cuts[id(channel.time)]
             channels[name] = Channel(time, channel.values[rows], channel.unit)
-        return replace(self, channels=channels)
+        messages = tuple(message for message in self.messages if start <= message.time < end)
+        return replace(self, channels=channels, messages=messages)
 
     def __repr__(self) -> str:
         return f"<Recording {self.name}: {count(len(self.channels), 'channel')}, {duration(self.duration)}>"

@@ -10,7 +10,7 @@ import numpy as np
 
 from keelwatch.errors import LimitError, ReadError
 from keelwatch.limits import MAX_CHANNELS, MAX_SAMPLES
-from keelwatch.logs.recording import Channel, Recording, matching, name_key
+from keelwatch.logs.recording import Channel, Message, Recording, matching, name_key
 from keelwatch.support.types import Floats
 from keelwatch.support.words import listing
 
@@ -68,6 +68,7 @@ def assemble(
     hints: Mapping[str, str],
     platform: str,
     parameters: Mapping[str, float] | None = None,
+    messages: Sequence[Message] = (),
     epoch: float | None,
     origin: float | None = None,
 ) -> Recording:
@@ -92,6 +93,7 @@ def assemble(
         else channel
         for name, channel in sorted(channels.items())
     }
+    said = [replace(message, time=max(message.time - origin, 0.0)) for message in messages]
     dated = epoch is not None and _YEARS[0] < epoch + origin < _YEARS[1]
     start = datetime.fromtimestamp((epoch or 0) + origin, UTC) if dated else None
     return Recording(
@@ -103,6 +105,7 @@ def assemble(
         hints=hints,
         platform=platform,
         parameters=parameters or {},
+        messages=tuple(sorted(said, key=lambda message: message.time)),
         paths=(path,),
     )
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from keelwatch.errors import ReadError
 from keelwatch.logs.options import ReadOptions
-from keelwatch.logs.recording import Channel, Recording
+from keelwatch.logs.recording import INFO, Channel, Message, Recording
 from keelwatch.logs.vehicle import profiles
 from keelwatch.logs.vehicle.assembly import Selection, assemble, steps
 from keelwatch.logs.vehicle.binary import (
@@ -28,8 +28,10 @@ from keelwatch.logs.vehicle.binary import (
     text,
 )
 from keelwatch.logs.vehicle.clocks import strays
+from keelwatch.logs.vehicle.dataflash_errors import LEAK_SUBSYSTEM, error_message
 from keelwatch.logs.vehicle.dataflash_formats import FMT, FMT_SIZE, HEADER, Format, Units, declared_formats
 from keelwatch.logs.vehicle.profiles import ARMED, LEAK, Profile
+from keelwatch.logs.vehicle.texts import Texts
 from keelwatch.support.types import Floats, Ints
 from keelwatch.support.words import count, listing
 
@@ -39,7 +41,6 @@ _DISORDER = 5.0
 """Seconds by which a record's stamp may be out of step with its place in the file."""
 _FIRMWARE = {"ArduSub": profiles.ARDUSUB, "ArduRover": profiles.ARDUROVER, "APM:Rover": profiles.ARDUROVER}
 _ARMING_EVENTS = {10: 1, 11: 0}
-_LEAK_SUBSYSTEM = 27
 _GPS_EPOCH = 315_964_800 - 18
 """6 January 1980 in seconds since 1970, less the leap seconds that GPS time has gained."""
 
@@ -77,7 +78,7 @@ def read(path: Path, options: ReadOptions) -> Recording:
     selection = Selection(path.name, options.channels)
     channels = dict(_channels(log, selection))
     parameters = {text(name): value for _, name, value in log.table("PARM", Name=np.bytes_, Value=np.number)}
-    messages = [(time, text(words)) for time, words in log.table("MSG", Message=np.bytes_)]
+    messages = _messages(log)
     profile = _profile(messages, parameters)
     began = min((float(series.time[0]) for series in log.series.values()), default=0.0)
     states = {ARMED: _armed(log, began, parameters), LEAK: _leak(log, began, messages, profile)}
@@ -92,6 +93,7 @@ def read(path: Path, options: ReadOptions) -> Recording:
         hints=profiles.hints(profile, channels, parameters),
         platform=profile.name,
         parameters=parameters,
+        messages=messages,
         epoch=_epoch(log),
         origin=began,
     )
@@ -187,9 +189,19 @@ def _channels(log: _Log, selection: Selection) -> Iterator[tuple[str, Channel]]:
             yield from Unpacker(chosen).channels(log.buffer, starts, time).items()
 
 
-def _profile(messages: list[tuple[float, str]], parameters: dict[str, float]) -> Profile:
-    for _, words in messages:
-        if profile := _FIRMWARE.get(words.partition(" ")[0]):
+def _messages(log: _Log) -> list[Message]:
+    texts = Texts()
+    for time, words, *identifier in log.table("MSG", Message=np.bytes_, ID=np.integer) or log.table(
+        "MSG", Message=np.bytes_
+    ):
+        texts.add(time, words, INFO, *identifier)
+    errors = [error_message(*row) for row in log.table("ERR", Subsys=np.integer, ECode=np.integer)]
+    return [*texts.take(last=True), *errors]
+
+
+def _profile(messages: list[Message], parameters: dict[str, float]) -> Profile:
+    for message in messages:
+        if profile := _FIRMWARE.get(message.text.partition(" ")[0]):
             return profile
     return profiles.ARDUSUB if "FS_LEAK_ENABLE" in parameters else profiles.OTHER
 
@@ -204,10 +216,10 @@ def _armed(log: _Log, began: float, parameters: dict[str, float]) -> Channel:
     return steps([(began, at_first), *sorted(events)])
 
 
-def _leak(log: _Log, began: float, messages: list[tuple[float, str]], profile: Profile) -> Channel | None:
+def _leak(log: _Log, began: float, messages: list[Message], profile: Profile) -> Channel | None:
     errors = log.table("ERR", Subsys=np.integer, ECode=np.integer)
-    reports = [time for time, subsystem, code in errors if subsystem == _LEAK_SUBSYSTEM and code]
-    reports += [time for time, words in messages if profiles.tells_of_leak(words)]
+    reports = [time for time, subsystem, code in errors if subsystem == LEAK_SUBSYSTEM and code]
+    reports += [message.time for message in messages if profiles.tells_of_leak(message.text)]
     if reports:
         return steps([(began, False), (min(reports), True)])
     return steps([(began, False)]) if profile is profiles.ARDUSUB else None

@@ -1,5 +1,6 @@
 """MAVLink packets become channels, in the same way from a telemetry log and from a live link."""
 
+import struct
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -15,6 +16,7 @@ from keelwatch.logs.vehicle.binary import PADDING, Bytes, Unpacker, groups, inst
 from keelwatch.logs.vehicle.mavlink_messages import Message, message
 from keelwatch.logs.vehicle.mavlink_packets import LONGEST_PACKET, Packets, find_packets
 from keelwatch.logs.vehicle.profiles import ARMED, LEAK, Profile
+from keelwatch.logs.vehicle.texts import Texts
 from keelwatch.support.types import Floats, Ints
 
 _HEARTBEAT, _SYS_STATUS, _PARAM_VALUE, _STATUSTEXT = 0, 1, 22, 253
@@ -23,6 +25,8 @@ _AUTOPILOT_COMPONENT = 1
 _PROFILES = {10: profiles.ARDUROVER, 11: profiles.ARDUROVER, 12: profiles.ARDUSUB}
 """By MAV_TYPE: ground rover, surface boat, submarine."""
 _ARMED_BIT, _LEAK_BIT = 128, 2
+_INTEGER_PARAMETERS = {1: "<B", 2: "<b", 3: "<H", 4: "<h", 5: "<I", 6: "<i"}
+"""By MAV_PARAM_TYPE. PX4 puts an integer's bytes into the float field, where ArduPilot converts its value."""
 _TIMED = ("ATTITUDE", "ATTITUDE_QUATERNION", "SYSTEM_TIME", "GLOBAL_POSITION_INT", "RC_CHANNELS", "SCALED_PRESSURE")
 """Streamed messages whose `time_boot_ms` is current. In others it may be the time of an old measurement."""
 
@@ -38,7 +42,9 @@ class Decoder:
         self.selection = Selection(name, channels)
         self.profile: Profile | None = None
         """The kind of vehicle, once its autopilot has sent a heartbeat."""
-        self.parameters: dict[str, float] = {}
+        self.texts = Texts()
+        """The autopilot's STATUSTEXT."""
+        self._parameters: dict[str, tuple[bytes, int]] = {}
         self.autopilots: list[tuple[int, int]] = []
         """The system and component of each autopilot that was heard. The first is the vehicle."""
         self._bystanders: set[int] = set()
@@ -46,6 +52,13 @@ class Decoder:
         self._derived = self.selection.choose([ARMED, LEAK])
         self._leak_given: bool | None = None
         self._unfinished = b""
+
+    @property
+    def parameters(self) -> dict[str, float]:
+        """The latest value of each parameter that the autopilot has sent."""
+        codes = _INTEGER_PARAMETERS if self.profile is profiles.PX4 else {}
+        sent = self._parameters.items()
+        return {name: float(struct.unpack_from(codes.get(kind, "<f"), raw)[0]) for name, (raw, kind) in sent}
 
     def find(self, data: bytes) -> tuple[Bytes, Packets]:
         """The packets that the next bytes of a stream complete, in order, and the buffer that they lie in."""
@@ -78,8 +91,15 @@ class Decoder:
                 if identifier == _HEARTBEAT and ARMED in self._derived:
                     channels[ARMED] = Channel(time[rows], (content["base_mode"] & _ARMED_BIT > 0).astype(float))
                 elif identifier == _PARAM_VALUE:
-                    latest = dict(zip(content["param_id"].tolist(), content["param_value"].tolist(), strict=True))
-                    self.parameters |= {text(name): value for name, value in latest.items()}
+                    values = zip(
+                        content["param_value"].view("V4").tolist(), content["param_type"].tolist(), strict=True
+                    )
+                    self._parameters |= zip(map(text, content["param_id"].tolist()), values, strict=True)
+                elif identifier == _STATUSTEXT:
+                    for at, piece in zip(
+                        time[rows].tolist(), content[["text", "severity", "id"]].tolist(), strict=True
+                    ):
+                        self.texts.add(at, *piece)
                 leaks += time[rows[_leak_reports(content)][:1]].tolist()
             if identifier in (_PARAM_VALUE, _STATUSTEXT):
                 continue

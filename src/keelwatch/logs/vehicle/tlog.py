@@ -55,6 +55,7 @@ def read(path: Path, options: ReadOptions) -> Recording:
         hints=hints,
         platform=profile.name,
         parameters=decoder.parameters,
+        messages=decoder.texts.take(last=True),
         epoch=0.0,
         origin=float(time[0]),
     )

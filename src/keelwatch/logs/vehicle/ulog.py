@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import redirect_stdout
 from io import BytesIO, StringIO
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 
 from keelwatch.errors import ReadError
 from keelwatch.logs.options import ReadOptions
-from keelwatch.logs.recording import Channel, Recording
+from keelwatch.logs.recording import Channel, Message, Recording
 from keelwatch.logs.vehicle import profiles
 from keelwatch.logs.vehicle.assembly import ANGLES, LONGEST_ARRAY, Selection, assemble, euler_angles
 from keelwatch.logs.vehicle.clocks import strays
@@ -59,7 +60,24 @@ def read(path: Path, options: ReadOptions) -> Recording:
             channels[ARMED] = Channel(clocks[topic, 0], (topics[topic, 0][column] == value).astype(float))
     notes += profiles.remarks(profiles.PX4, channels, {})
     hints = profiles.hints(profiles.PX4, channels, {})
-    return assemble(path, channels, selection, notes, hints=hints, platform="PX4", epoch=_epoch(topics))
+    parameters = log.initial_parameters | {name: value for _, name, value in log.changed_parameters}
+    return assemble(
+        path,
+        channels,
+        selection,
+        notes,
+        hints=hints,
+        platform="PX4",
+        parameters={name: float(value) for name, value in parameters.items() if isinstance(value, int | float)},
+        messages=_messages(log),
+        epoch=_epoch(topics),
+    )
+
+
+def _messages(log: Any) -> list[Message]:
+    """The logged strings. Their level is a digit in ASCII, on the scale of MAV_SEVERITY."""
+    lines = chain(log.logged_messages, *log.logged_messages_tagged.values())
+    return [Message(line.timestamp / 1e6, line.message.strip(), line.log_level & 7) for line in lines]
 
 
 def _parse(path: Path, selection: Selection, notes: list[str]) -> Any:
