@@ -21,12 +21,17 @@ def band_levels(wave: Floats) -> Floats:
     """
     centred = wave - wave.sum(axis=1, keepdims=True) / wave.shape[1]
     power = np.einsum("ij,ij->i", centred, centred)[:, None] / wave.shape[1]
-    taper, starts = _bands(wave.shape[1])
-    if len(starts):
-        spectrum = np.fft.rfft(centred * taper)
-        power = np.hstack([power, np.add.reduceat(spectrum.real**2 + spectrum.imag**2, starts, axis=1)])
+    if len(starts := _bands(wave.shape[1])[1]):
+        power = np.hstack([power, np.add.reduceat(periodogram(centred), starts, axis=1)])
     levels: Floats = np.sqrt(power)
     return levels
+
+
+def periodogram(centred: Floats) -> Floats:
+    """The Hann-windowed power spectrum along the last axis, scaled so that its bins sum to the variance."""
+    spectrum = np.fft.rfft(centred * _bands(centred.shape[-1])[0])
+    power: Floats = spectrum.real**2 + spectrum.imag**2
+    return power
 
 
 @lru_cache(maxsize=64)
