@@ -10,7 +10,7 @@ from keelwatch.errors import ReadError
 from keelwatch.support.words import count
 
 MISSING = frozenset(["", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "-nan", "nat", "null", "none", "nil", "missing"])
-MISSING |= {"-", "--", "---", "?", ".", "\N{EN DASH}", "\N{EM DASH}"}
+MISSING |= {"-", "--", "---", "--.--", "--:--:--", "?", ".", "\N{EN DASH}", "\N{EM DASH}"}
 _FLAGS = dict.fromkeys(("true", "yes", "on", "wahr", "vrai"), "1") | dict.fromkeys(
     ("false", "no", "off", "falsch", "faux"), "0"
 )

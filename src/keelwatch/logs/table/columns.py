@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from keelwatch.errors import ReadError
+from keelwatch.logs.marine.conventions import MARKS, convention_of
 from keelwatch.logs.options import ReadOptions
 from keelwatch.logs.recording import Channel, Recording, check_size, name_key
 from keelwatch.logs.table.cells import MISSING, is_number, numbers, unreadable_note
@@ -64,6 +65,8 @@ class Table:
                 columns[name] = self._converted(pl.Series(name, column), options, notes)
         if unnamed:
             _drop_fillers(columns, unnamed, options, notes)
+        convention = convention_of(tuple(names))
+        convention.apply(columns, units, options, notes)
         log, time, rows = self._timed(columns, units, options, notes, as_sent)
         if label := _label_column(columns):
             columns = _widened(columns, label)
@@ -80,7 +83,7 @@ class Table:
             for name, values in measured.items()
             if name in asked
         }
-        return replace(log, channels=channels, notes=tuple(notes))
+        return replace(log, channels=channels, notes=tuple(notes), platform=convention.platform)
 
     def _converted(self, text: pl.Series, options: ReadOptions, notes: list[str]) -> Column:
         """A text column as numbers, if that is what most of it is."""
@@ -155,7 +158,7 @@ def needed(headers: Sequence[str], numeric: Sequence[bool], options: ReadOptions
     keep = wanted(names, options.channels)
     if options.channels is None or not keep:
         return list(range(len(names)))
-    keep = {*keep, *named_like_clocks(tuple(names)), *wanted(names, [options.time or ""])}
+    keep = {*keep, *MARKS, *named_like_clocks(tuple(names)), *wanted(names, [options.time or ""])}
     return [i for i, name in enumerate(names) if name in keep or not numeric[i]]
 
 

@@ -9,7 +9,7 @@ import polars as pl
 from keelwatch.logs.table.header import COMMENT
 from keelwatch.logs.table.rows import Rows
 
-_COMMON_GAPS = ["NA", "N/A", "n/a", "null", "NULL", "None", "-"]
+_COMMON_GAPS = ["NA", "N/A", "n/a", "null", "NULL", "None", "-", "--.--"]
 
 
 def add_block(block: bytes, separator: str, rows: Rows) -> None:
