@@ -73,8 +73,12 @@ class _Log:
 
 def read(path: Path, options: ReadOptions) -> Recording:
     """Read a DataFlash log."""
-    notes: list[str] = []
-    log = _parse(path, notes)
+    return decode(path, load(path), options, [])
+
+
+def decode(path: Path, buffer: Bytes, options: ReadOptions, notes: list[str]) -> Recording:
+    """A recording of the records in a padded buffer."""
+    log = _parse(path, buffer, notes)
     selection = Selection(path.name, options.channels)
     channels = dict(_channels(log, selection))
     parameters = {text(name): value for _, name, value in log.table("PARM", Name=np.bytes_, Value=np.number)}
@@ -99,8 +103,7 @@ def read(path: Path, options: ReadOptions) -> Recording:
     )
 
 
-def _parse(path: Path, notes: list[str]) -> _Log:
-    buffer = load(path)
+def _parse(path: Path, buffer: Bytes, notes: list[str]) -> _Log:
     starts = _markers(buffer)
     kinds = buffer[2:][starts]
     formats = declared_formats(dict.fromkeys(map(bytes, records(buffer, starts[kinds == FMT], FMT_SIZE))))

@@ -6,11 +6,11 @@ import zlib
 from io import BytesIO
 from mmap import ACCESS_READ, mmap
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from keelwatch.logs.vehicle.binary import text
 from keelwatch.logs.vehicle.ros_inflate import inflate
-from keelwatch.logs.vehicle.ros_topics import Losses, Topics
+from keelwatch.logs.vehicle.ros_topics import Losses
 from keelwatch.support.extras import require
 
 _MAGIC = 8
@@ -23,7 +23,15 @@ _CHUNK_HEAD = struct.Struct("<24xII")
 _LIKELY_RECORD = re.compile(rb"[\x03-\x06](?!\0{4}).{4}\0{4}", re.DOTALL)
 
 
-def read_mcap(path: Path, topics: Topics) -> list[str]:
+class Sink(Protocol):
+    """What takes in a file's channels and messages."""
+
+    def define(self, key: int, topic: str, kind: str, definition: str, encoding: str) -> None: ...
+
+    def add(self, key: int, time: float, data: bytes) -> None: ...
+
+
+def read_mcap(path: Path, topics: Sink) -> list[str]:
     """Add an MCAP file's messages to `topics`, and say what was lost."""
     reader = _Reader(path.name, topics)
     with path.open("rb") as file, mmap(file.fileno(), 0, access=ACCESS_READ) as data:
@@ -32,7 +40,7 @@ def read_mcap(path: Path, topics: Topics) -> list[str]:
 
 
 class _Reader:
-    def __init__(self, log: str, topics: Topics) -> None:
+    def __init__(self, log: str, topics: Sink) -> None:
         self.losses = Losses(unfinished=True)
         self._log, self._topics = log, topics
         self._schemas: dict[int, Any] = {}
@@ -85,6 +93,8 @@ class _Reader:
             self._schemas.setdefault(record.id, record)
         elif schema := self._schemas.get(record.schema_id):
             self._topics.define(record.id, record.topic, schema.name, text(schema.data), record.message_encoding)
+        elif not record.schema_id:  # raw bytes need no schema
+            self._topics.define(record.id, record.topic, "", "", record.message_encoding)
         return True
 
 

@@ -37,9 +37,16 @@ def read(path: Path, options: ReadOptions) -> Recording:
             f"{path.name} holds no MAVLink packets with time stamps. "
             "Check that it is a telemetry log, not an empty file or a raw capture of the link."
         )
+    stamps = at_every_byte(buffer, ">u8")[packets.start - _STAMP] / 1e6
+    return decode(path, buffer, packets, stamps, options, _damage(buffer, packets))
+
+
+def decode(
+    path: Path, buffer: Bytes, packets: Packets, stamps: Floats, options: ReadOptions, notes: list[str]
+) -> Recording:
+    """A recording of packets, each with its recorder's time in seconds since 1970."""
     decoder = Decoder(options.channels, path.name)
-    notes = _damage(buffer, packets)
-    time = _clock(buffer, packets, decoder, notes)
+    time = _clock(buffer, packets, stamps, decoder, notes)
     channels = decoder.decode(buffer, packets, time)
     if len({system for system, _ in decoder.autopilots}) > 1:
         first, *others = (f"{system}:{component}" for system, component in decoder.autopilots)
@@ -72,9 +79,8 @@ def _damage(buffer: Bytes, packets: Packets) -> list[str]:
     return damage_notes(begins, packets.end, len(buffer) - PADDING, cause)
 
 
-def _clock(buffer: Bytes, packets: Packets, decoder: Decoder, notes: list[str]) -> Floats:
+def _clock(buffer: Bytes, packets: Packets, time: Floats, decoder: Decoder, notes: list[str]) -> Floats:
     """Each packet's time, never decreasing. No checksum covers the stamps, and the recorder's clock may be reset."""
-    time: Floats = at_every_byte(buffer, ">u8")[packets.start - _STAMP] / 1e6
     if len(wrong := strays(time, _JUMP)):
         sound = np.delete(np.arange(len(time)), wrong)
         time[wrong] = time[sound[np.maximum(np.searchsorted(sound, wrong) - 1, 0)]]
