@@ -50,6 +50,7 @@ def fit(
     time_unit: str | None = None,
     channels: Sequence[str] | None = None,
     decimal: str | None = None,
+    system: int | None = None,
     progress: Progress = no_progress,
     **options: Any,
 ) -> Model:
@@ -66,7 +67,7 @@ def fit(
         false_alarms_per_mission: The share of healthy missions that may alarm; 0.05 by default.
         false_alarms_per_hour: A budget by time, in its place.
         seed: Seeds every random choice.
-        rate, time, time_unit, channels, decimal: As for `read`. The model remembers them.
+        rate, time, time_unit, channels, decimal, system: As for `read`. The model remembers them.
         progress: Called with a stage and its share done.
         options: The method's own, such as `preset="paper"`.
 
@@ -76,7 +77,7 @@ def fit(
     """
     budget = Budget(false_alarms_per_mission, false_alarms_per_hour)
     implementation, actions = method_named(method), checked_advice(advice or {})
-    reading = ReadOptions(rate=rate, time=time, time_unit=time_unit, channels=channels, decimal=decimal)
+    reading = ReadOptions(rate=rate, time=time, time_unit=time_unit, channels=channels, decimal=decimal, system=system)
     data = prepare(healthy, faults, reading, commands=commands, ignore=ignore, roles=roles, progress=progress)
     training = Training(data.layout, data.healthy, data.cases, seed, options, progress)
     fitted = implementation.fit(training)

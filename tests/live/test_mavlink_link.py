@@ -5,6 +5,7 @@ import random
 import socket
 from contextlib import suppress
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -106,7 +107,7 @@ def test_udp_survives_garbage_duplicates_and_late_packets(dive, watching, vehicl
     dive.assert_found_as_by_check(watch.stop())
     assert watch.watcher.feed.dropped["duplicate"] > 50
     sent = mavlink.MAVLink(None).parse_buffer(received(vehicle))
-    assert {(m.get_type(), m.get_srcSystem(), m.get_srcComponent()) for m in sent} == {("STATUSTEXT", 1, 191)}
+    assert {(m.get_type(), m.get_srcSystem(), m.get_srcComponent()) for m in sent} == {("STATUSTEXT", 1, 193)}
 
 
 def test_tcp_reconnects_outlives_a_reboot_and_sends_nothing(dive, watching):
@@ -156,7 +157,7 @@ def test_a_dataflash_model_is_refused_with_the_remedy(dive, watching, vehicle, p
 def test_texts_are_few_short_and_put_the_urgent_first(boat_model):
     class Radio:
         def __init__(self):
-            self.autopilots, self.sent = [(7, 1)], []
+            self.senders, self.sent = SimpleNamespace(autopilot=256 * 7 + 1), []
 
         def send(self, data):
             self.sent += [(now, message) for message in mavlink.MAVLink(None).parse_buffer(data)]

@@ -205,6 +205,17 @@ def test_mqtt_goes_on_after_the_broker_is_killed_and_restarted(boat_model, watch
     assert tuple(watch.stop()) == boat_model.check(TABLE).events != ()
 
 
+def test_a_refused_subscription_names_its_cause(boat_model, watching, port):
+    with socket.create_server(("127.0.0.1", port)) as server:
+        watch = watching(boat_model, f"mqtt://127.0.0.1:{port}/rov/#")
+        server.settimeout(10)
+        with server.accept()[0] as client:
+            client.recv(1000)
+            client.sendall(b"\x20\x02\0\0")  # CONNACK
+            client.sendall(b"\x90\x03" + client.recv(1000)[2:4] + b"\x80")  # SUBACK, with a failure
+            assert watch.until(lambda update: "refused the subscription to rov/#" in update.reason).state == "stale"
+
+
 @pytest.mark.parametrize(
     "line",
     [

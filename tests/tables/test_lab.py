@@ -87,6 +87,15 @@ def test_a_wav_file_that_was_cut_or_never_closed(tmp_path):
         assert "cut" in log.notes[0]
 
 
+@pytest.mark.parametrize("name", [b"_PMX", b"id3 ", b"LIST"])
+def test_a_chunk_after_the_sound_is_not_sound(tmp_path, name):
+    whole = (path := write_wav(tmp_path / "a.wav")).read_bytes() + name + (400).to_bytes(4, "little") + b"<x/>" * 100
+    path.write_bytes(whole[:4] + (len(whole) - 8).to_bytes(4, "little") + whole[8:])
+    log = keelwatch.read(path)
+    assert_signal(log.channels["channel_2"], atol=1e-4)
+    assert not log.notes
+
+
 def write_tdms(path, starts=(0, 1)):
     with TdmsWriter(path) as writer:
         for start, values in zip(starts, np.split(SIGNAL, 2), strict=True):
@@ -107,6 +116,24 @@ def test_tdms_with_no_waveform_is_a_table(tmp_path):
     with TdmsWriter(tmp_path / "a.tdms") as writer:
         writer.write_segment([ChannelObject("g", "Time", TIME), ChannelObject("g", "current", SIGNAL)])
     assert_signal(keelwatch.read(tmp_path / "a.tdms").channels["current"])
+
+
+def test_a_time_channel_or_a_rate_overrules_a_waveforms_step(tmp_path):
+    current = ChannelObject("g", "current", SIGNAL, {"wf_increment": 0.001})
+    with TdmsWriter(tmp_path / "timed.tdms") as writer:
+        writer.write_segment([ChannelObject("g", "Time", TIME), current])
+    with TdmsWriter(tmp_path / "bare.tdms") as writer:
+        writer.write_segment([current])
+    assert_signal(keelwatch.read(tmp_path / "timed.tdms").channels["current"])
+    assert_signal(keelwatch.read(tmp_path / "bare.tdms", rate=100).channels["current"])
+    assert keelwatch.read(tmp_path / "timed.tdms", rate=1).duration == len(TIME) - 1
+
+
+def test_each_tdms_segment_has_its_own_rate(tmp_path):
+    with TdmsWriter(tmp_path / "a.tdms") as writer:
+        for step in (0.5, 0.1):
+            writer.write_segment([ChannelObject("g", "current", np.ones(3), {"wf_increment": step})])
+    assert keelwatch.read(tmp_path / "a.tdms").channels["current"].time == pytest.approx([0, 0.5, 1, 1.5, 1.6, 1.7])
 
 
 def test_damaged_tdms_gives_what_came_before(tmp_path, capfd):

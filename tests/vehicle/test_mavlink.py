@@ -26,7 +26,7 @@ def test_every_value_of_a_sample_agrees_with_pymavlink(data, monkeypatch):
             instance = f"[{getattr(message, field)}]" if field and field != "port" else ""
             expected.setdefault(message.get_type() + instance + sender, []).append(message)
     assert len(log.channels) > 400
-    for name in log.channels.keys() - {"armed", "leak"}:
+    for name in log.channels.keys() - {"armed", "leak", "BATTERY_STATUS[0].voltage"}:
         prefix, field = name.split(".")
         field, _, index = field.rstrip("]").partition("[")
         values = np.array([getattr(message, field) for message in expected[prefix]], dtype=float)
@@ -50,7 +50,7 @@ def test_every_message_of_the_dialect_decodes_as_pymavlink_does():
         decoder = Decoder()
         buffer, packets = decoder.find(packet(definition(**arguments)))
         for name, channel in decoder.decode(buffer, packets, np.zeros(1)).items():
-            if name not in ("armed", "leak"):
+            if name not in ("armed", "leak") and not (name.startswith("BATTERY_STATUS") and name.endswith("voltage")):
                 field, _, index = name.split(".")[1].rstrip("]").partition("[")
                 assert channel.values[0] == (arguments[field][int(index)] if index else arguments[field]), name
                 checked += 1

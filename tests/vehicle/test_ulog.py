@@ -98,3 +98,12 @@ def test_pyulog_prints_nothing(tmp_path, capsys):
     (path := tmp_path / "a.ulg").write_bytes(COUNTING + record("D", struct.pack("<HQf", 9, 0, 0)))
     assert "were skipped" in keelwatch.read(path).notes[0]
     assert capsys.readouterr().out == ""
+
+
+@pytest.mark.parametrize("switch", ["manual_lockdown", "kill"])
+def test_the_kill_switch_counts_as_disarmed(tmp_path, switch):
+    states = [(0, 1, bytes([1, 0])), (0, 2, bytes([1, 1])), (0, 3, bytes([1, 0]))]
+    (path := tmp_path / "a.ulg").write_bytes(
+        ulog({"actuator_armed": f"bool armed;bool {switch};"}, [("actuator_armed", 0)], states)
+    )
+    assert keelwatch.read(path).channels["armed"].values.tolist() == [1, 0, 1]

@@ -46,6 +46,7 @@ reading = together(
     click.option("--time", metavar="COLUMN", help="The column that holds the time."),
     click.option("--time-unit", metavar="UNIT", help="s, ms, us, ns, min, h, days, hhmmss or a date format."),
     click.option("--decimal", metavar="MARK", help="The decimal mark, if it is in doubt."),
+    click.option("--system", type=int, metavar="ID", help="The MAVLink system to judge, if there are several."),
 )
 channels = repeatable("--channels", metavar="GLOB", says="Read only these channels.", into=lambda given: given or None)
 

@@ -46,6 +46,7 @@ def evaluate(
     time_unit: str | None = None,
     channels: Sequence[str] | None = None,
     decimal: str | None = None,
+    system: int | None = None,
     progress: Progress = no_progress,
 ) -> Evaluation:
     """Measure how methods do on missions that they have not seen.
@@ -69,7 +70,7 @@ def evaluate(
     if strays := [name for name in options if name not in chosen]:
         raise UsageError(f"There are options for {listing(strays)}, but the methods to run are: {listing(chosen)}.")
     budget = Budget(false_alarms_per_mission, false_alarms_per_hour)
-    reading = ReadOptions(rate=rate, time=time, time_unit=time_unit, channels=channels, decimal=decimal)
+    reading = ReadOptions(rate=rate, time=time, time_unit=time_unit, channels=channels, decimal=decimal, system=system)
     given = read_missions(healthy, faults, reading, progress)
     trials = plan_folds([*given.healthy, *given.examples], folds)
     rivals = [*([UNAIDED] if given.examples and "residual" in chosen else []), *PEERS] if peers else []

@@ -23,7 +23,8 @@ _OVERTAKEN = 24
 _MOST_MESSAGES = 1000
 """Texts that may wait for a sample to carry them."""
 
-_ONBOARD_COMPUTER = 191
+_COMPONENT = 193
+"""MAV_COMP_ID_ONBOARD_COMPUTER3. On BlueOS, 191 is its MAVLink server, and 194 its sonar service."""
 _TEXT_BYTES = 50
 _SEVERITIES = {"return": 2, "repair": 4, "continue": 5}
 """MAV_SEVERITY: critical, warning and notice."""
@@ -40,10 +41,10 @@ class MavlinkParser(Parser):
         "DataFlash or ULog: fit the model on tlogs. If it was, turn on the autopilot's streams for this link."
     )
 
-    def __init__(self, layout: Layout, name: str) -> None:
+    def __init__(self, layout: Layout, name: str, system: int | None = None) -> None:
         super().__init__(layout)
         dialect()
-        self.decoder = Decoder(list(layout.names), name)
+        self.decoder = Decoder(list(layout.names), name, system)
         self._sequence: int | None = None
         self._leak = math.nan
         self._uptime = self._boot = math.nan
@@ -54,7 +55,7 @@ class MavlinkParser(Parser):
     @property
     def heard(self) -> bool:
         """Whether an autopilot has spoken, and not just a ground station."""
-        return bool(self.decoder.autopilots) or not math.isnan(self._boot)
+        return self.decoder.profile is not None or not math.isnan(self._boot)
 
     def parse(self, parcels: Sequence[Parcel]) -> Floats:
         """One sample per packet that holds a channel of the model."""
@@ -124,7 +125,7 @@ class Announcer:
 
     def __init__(self, link: Link, decoder: Decoder) -> None:
         self._link, self._decoder = link, decoder
-        self._encoder = dialect().MAVLink(None, srcComponent=_ONBOARD_COMPUTER)
+        self._encoder = dialect().MAVLink(None, srcComponent=_COMPONENT)
         self._pending: Event | None = None
         self._told: int | None = None
         self._sent_at = -math.inf
@@ -137,18 +138,18 @@ class Announcer:
                 self._pending = event
         if not self._pending and now - self._sent_at >= _REMINDER_INTERVAL:
             self._pending = still_open
-        due = self._pending and now - self._sent_at >= _TEXT_INTERVAL and self._decoder.autopilots
-        if due and self._pending and self._link.send(self._packet(self._pending)):
+        due, autopilot = now - self._sent_at >= _TEXT_INTERVAL, self._decoder.senders.autopilot
+        if due and autopilot and self._pending and self._link.send(self._packet(self._pending, autopilot // 256)):
             self._encoder.seq = (self._encoder.seq + 1) % 256
             self._told, self._pending, self._sent_at = self._pending.id, None, now
 
-    def _packet(self, event: Event) -> bytes:
+    def _packet(self, event: Event, system: int) -> bytes:
         what = event.fault or ", ".join(event.channels)
         # An event that came and went between two texts is still told as a warning.
         ended = event.state == "closed" and event.id == self._told
         text = f"Keelwatch: ended: {what}" if ended else f"Keelwatch: {event.advice.upper()}: {what}"
         fitting = text.encode()[:_TEXT_BYTES].decode(errors="ignore").encode()
-        self._encoder.srcSystem = self._decoder.autopilots[0][0]
+        self._encoder.srcSystem = system
         message = self._encoder.statustext_encode(_ENDED_SEVERITY if ended else _SEVERITIES[event.advice], fitting)
         return bytes(message.pack(self._encoder))
 

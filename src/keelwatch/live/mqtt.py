@@ -30,7 +30,7 @@ class Mqtt(Link):
             client.tls_set()
         if url.username:
             client.username_pw_set(unquote(url.username), unquote(url.password or "") or os.getenv(PASSWORD_VARIABLE))
-        client.on_connect, client.on_message = self._connected, self._received
+        client.on_connect, client.on_subscribe, client.on_message = self._connected, self._subscribed, self._received
 
     def _read(self) -> None:
         self._refusal = None
@@ -46,6 +46,10 @@ class Mqtt(Link):
         else:
             self.problem = None
             client.subscribe(self._topic, qos=1)
+
+    def _subscribed(self, client: Any, userdata: None, number: int, reasons: list[Any], properties: Any) -> None:
+        if reasons[0].is_failure:
+            self.problem = f"The broker refused the subscription to {self._topic}. Check this user's right to read it"
 
     def _received(self, client: Any, userdata: None, message: Any) -> None:
         self._put(message.payload, message.topic, bool(message.retain))

@@ -65,9 +65,9 @@ def _live_link(model: Model, source: str) -> tuple[Link, Parser] | None:
     else:
         url = _url(scheme, rest, name)
         if not url.port:
-            raise UsageError(f"{name} has no port. Write it like {scheme}://127.0.0.1:14660.")
+            raise UsageError(f"{name} has no port. Write it like {scheme}://127.0.0.1:14770.")
         link = (Tcp if scheme == "tcp" else Udp)(name, url.hostname or "127.0.0.1", url.port)
-    return link, MavlinkParser(model.layout, name)
+    return link, MavlinkParser(model.layout, name, model.options.system)
 
 
 def split_address(address: str) -> tuple[str, int]:
@@ -83,5 +83,5 @@ def _url(scheme: str, address: str, name: str) -> SplitResult:
         url = urlsplit(f"{scheme}://{address}")
         _ = url.port, (url.hostname or "").encode("idna")
     except ValueError as error:
-        raise UsageError(f"{name} is not a host and a port from 1 to 65535. Write it like 127.0.0.1:14660.") from error
+        raise UsageError(f"{name} is not a host and a port from 1 to 65535. Write it like 127.0.0.1:14770.") from error
     return url

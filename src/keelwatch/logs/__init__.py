@@ -44,6 +44,7 @@ def read(
     time_unit: str | None = None,
     channels: Sequence[str] | None = None,
     decimal: str | None = None,
+    system: int | None = None,
 ) -> Recording:
     """Read one mission's log. Options are needed only where the file cannot say.
 
@@ -54,13 +55,14 @@ def read(
         time_unit: "s", "ms", "us", "ns", "min", "h", "days", "hhmmss", or a format such as "%d/%m/%Y %H:%M:%S".
         channels: Names or globs of the channels to read.
         decimal: "." or ",", where 1,234 could be read either way.
+        system: The MAVLink system ID of the vehicle, in a telemetry log that holds several.
 
     >>> import polars as pl
     >>> log = read(pl.DataFrame({"time_ms": [500, 600], "depth [m]": [1.5, 1.6]}))
     >>> log.channels["depth"]
     Channel(time=array([0. , 0.1]), values=array([1.5, 1.6]), unit='m')
     """
-    options = ReadOptions(rate=rate, time=time, time_unit=time_unit, channels=channels, decimal=decimal)
+    options = ReadOptions(rate=rate, time=time, time_unit=time_unit, channels=channels, decimal=decimal, system=system)
     return read_chosen(source, options)
 
 

@@ -9,9 +9,11 @@ from keelwatch.errors import ReadError
 
 # A list of what to pass over, not of what to take: a log with an odd name is then read or refused, never missed.
 _NOT_A_LOG = re.compile(
-    r"^([.]|~\$|__(macosx|pycache)__$|(readme|licen[cs]e|notes?)([.](txt|md))?$|thumbs[.]db$|lost\+found$)"
+    r"^([.]|~\$|__(macosx|pycache)__$|(readme|licen[cs]e|notes?)([.](txt|md))?$|thumbs[.]db$|lost\+found$"
+    r"|lastlog[.]txt$|crash_dump[.]bin$|ardupilot[.]abin$|dataman$|parameters_backup[.]bson$"
+    r"|system volume information$)"
     r"|[.](kw|md|rst|pdf|docx?|pptx?|html?|png|jpe?g|gif|svg|mp4|mkv|mov|avi|ass|srt|py|ipynb|m|sh|ya?ml|toml|ini|cfg"
-    r"|params?|parm|plan|waypoints|kml|kmz|tdms_index|db3-(shm|wal)|rlog)$",
+    r"|params?|parm|plan|waypoints|kml|kmz|tdms_index|db3-(shm|wal)|rlog|stg|bak|lua|apj)$",
     re.IGNORECASE,
 )
 _BAG_FILE = re.compile(r"[.](db3|mcap)([.]zstd)?$", re.IGNORECASE)

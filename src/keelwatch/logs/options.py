@@ -20,6 +20,7 @@ class ReadOptions:
     time_unit: str | None = None
     channels: Sequence[str] | None = None
     decimal: str | None = None
+    system: int | None = None
     clocks: dict[str, str] | None = None
     """Set once a model remembers the options: the `Recording.clocks` of its training logs."""
 
@@ -32,6 +33,8 @@ class ReadOptions:
                 f"The time unit must be one of {', '.join(TICKS_PER_SECOND)} and {TIME_OF_DAY}, "
                 f"or a format such as '%d/%m/%Y %H:%M:%S', not {self.time_unit!r}."
             )
+        if self.system is not None and self.system not in range(1, 256):
+            raise UsageError(f"A MAVLink system ID is a whole number from 1 to 255, not {self.system!r}.")
         if self.decimal not in (None, ".", ","):
             raise UsageError(f"The decimal mark must be '.' or ',', not {self.decimal!r}.")
 

@@ -1,7 +1,7 @@
 """The one type that every reader returns."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
 from datetime import datetime
 from fnmatch import translate
@@ -47,6 +47,29 @@ class Channel:
     values: Floats
     """Shape (n,): NaN where nothing was measured."""
     unit: str = ""
+
+
+class _Deferred(Channel):
+    """A channel whose values are decoded when they are first asked for."""
+
+    def __getattr__(self, name: str) -> Floats:
+        if name != "values":
+            raise AttributeError(name)
+        # The decoder holds the file's bytes, so it is let go of. Another thread may have got here first.
+        if decode := self.__dict__.get("_decode"):
+            self.__dict__.setdefault("values", decode())
+            self.__dict__.pop("_decode", None)
+        return self.values
+
+    def __reduce__(self) -> tuple[type[Channel], tuple[Floats, Floats, str]]:
+        return Channel, (self.time, self.values, self.unit)
+
+
+def deferred(time: Floats, decode: Callable[[], Floats], unit: str = "") -> Channel:
+    """A channel that costs nothing until its values are used. Of an autopilot's hundreds, most never are."""
+    channel = object.__new__(_Deferred)
+    channel.__dict__.update(time=time, unit=unit, _decode=decode)
+    return channel
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -1,6 +1,7 @@
 """WAV sound and vibration recordings."""
 
 import io
+import re
 import struct
 import warnings
 from pathlib import Path
@@ -12,6 +13,9 @@ from keelwatch.logs.options import ReadOptions
 from keelwatch.logs.recording import Channel, Recording, check_size
 from keelwatch.logs.table.names import chosen
 from keelwatch.support.words import duration
+
+_CHUNK_NAME = re.compile(rb"[!-~][ -~]{3}")
+"""RIFF allows any printable ASCII, such as Adobe's `_PMX`."""
 
 
 def read(path: Path, options: ReadOptions) -> Recording:
@@ -52,7 +56,7 @@ def _mended(path: Path, notes: list[str]) -> Path | io.BytesIO:
         check_size(path.name, tracks, size // frame * tracks)
         file.seek(start + declared + declared % 2)
         after = file.read(8)
-        another_chunk = after[:4].strip().isalnum() and int.from_bytes(after[4:], "little") <= end - file.tell()
+        another_chunk = _CHUNK_NAME.match(after) and int.from_bytes(after[4:], "little") <= end - file.tell()
         if 0 < declared <= size and (size - declared < 8 or another_chunk):
             return path
         file.seek(0)

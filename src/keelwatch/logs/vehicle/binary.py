@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 
 from keelwatch.errors import LimitError
 from keelwatch.limits import MAX_AUTOPILOT_LOG_BYTES
-from keelwatch.logs.recording import Channel
+from keelwatch.logs.recording import Channel, deferred
 from keelwatch.support.types import Bools, Floats, Ints
 from keelwatch.support.words import count
 
@@ -21,8 +22,6 @@ PADDING = 512
 """Zeros after a buffer's data, so that a record of any length can be looked at from any offset."""
 WINDOW = 2**20
 """Bytes searched at a time: few enough to stay in the cache."""
-_BLOCK = 8192
-"""Records unpacked at a time, for the same reason."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +35,8 @@ class Field:
     scale: float = 1.0
     sentinels: tuple[float, ...] = ()
     """Stored values that mean "not measured"."""
+    terms: tuple["Field", ...] = ()
+    """If there are any, the number is the sum of those that were measured."""
 
 
 def checked_size(path: Path) -> int:
@@ -107,36 +108,42 @@ def records(buffer: Bytes, starts: Ints, size: int, lengths: Ints | None = None)
     return rows
 
 
-class Unpacker:
-    """Turns records into channels."""
+def unpacked(
+    fields: Sequence[Field], buffer: Bytes, starts: Ints, time: Floats, lengths: Ints | None = None
+) -> dict[str, Channel]:
+    """A channel for each field of some records of one type. None is decoded until its values are used."""
+    rows = _Rows(fields, buffer, starts, lengths)
+    return {field.name: deferred(time, partial(rows.values, field), field.unit) for field in fields}
 
-    def __init__(self, fields: Sequence[Field]) -> None:
-        self._fields = fields
-        self._dtype = np.dtype(
-            {
-                "names": [str(index) for index in range(len(fields))],
-                "formats": [field.dtype for field in fields],
-                "offsets": [field.offset for field in fields],
-            }
-        )
 
-    def channels(self, buffer: Bytes, starts: Ints, time: Floats, lengths: Ints | None = None) -> dict[str, Channel]:
-        """A channel per field: scaled, and with NaN in place of sentinels."""
-        if not self._fields:
-            return {}
-        table = np.empty((len(self._fields), len(starts)))
+@dataclass
+class _Rows:
+    fields: Sequence[Field]
+    buffer: Bytes
+    starts: Ints
+    lengths: Ints | None
+
+    @cached_property
+    def _gathered(self) -> Bytes:
+        """The records lie all over the file, so they are fetched once for all their fields."""
+        terms = (term for field in self.fields for term in field.terms or [field])
+        size = max(term.offset + np.dtype(term.dtype).itemsize for term in terms)
+        return records(self.buffer, self.starts, size, self.lengths)
+
+    def values(self, field: Field) -> Floats:
+        """Scaled, and with NaN in place of sentinels."""
+        if field.terms:
+            terms = np.array([self.values(term) for term in field.terms])
+            return np.where(np.isnan(terms).all(axis=0), np.nan, np.nansum(terms, axis=0))
+        rows = self._gathered
+        stored: NDArray[Any] = np.ndarray(len(rows), field.dtype, rows, field.offset, rows.strides[:1])
         with np.errstate(invalid="ignore", over="ignore"):  # any bits may stand where a float should
-            for first in range(0, len(starts), _BLOCK):
-                block = slice(first, first + _BLOCK)
-                raw = records(buffer, starts[block], self._dtype.itemsize, None if lengths is None else lengths[block])
-                rows = raw.view(self._dtype)[:, 0]
-                for values, name, field in zip(table[:, block], self._dtype.names or (), self._fields, strict=True):
-                    values[:] = rows[name]
-                    for sentinel in field.sentinels:
-                        values[values == sentinel] = np.nan
-                    if field.scale != 1:
-                        values *= field.scale
-        return {field.name: Channel(time, row, field.unit) for field, row in zip(self._fields, table, strict=True)}
+            values = stored.astype(float)
+            for sentinel in field.sentinels:
+                values[values == sentinel] = np.nan
+            if field.scale != 1:
+                values *= field.scale
+        return values
 
 
 def damage_notes(starts: Ints, ends: Ints, size: int, cause: str) -> list[str]:

@@ -10,6 +10,13 @@ _LONGEST_PAUSE = 3600.0
 """Seconds that may pass between the first or last few records of a log and the rest."""
 
 
+def last_before(rows: Ints) -> Ints:
+    """For each of some ascending indices, the nearest earlier one that is not among them, or else 0."""
+    runs = np.maximum.accumulate(np.where(np.diff(rows, prepend=-2) > 1, rows, 0))
+    before: Ints = np.maximum(runs - 1, 0)
+    return before
+
+
 def strays(time: Floats, tolerance: float) -> Ints:
     """Indices of the stamps that are out of line with their neighbours by more than `tolerance` seconds.
 

@@ -17,7 +17,6 @@ from keelwatch.logs.vehicle.binary import (
     PADDING,
     WINDOW,
     Bytes,
-    Unpacker,
     at_every_byte,
     damage_notes,
     disjoint,
@@ -26,8 +25,9 @@ from keelwatch.logs.vehicle.binary import (
     load,
     records,
     text,
+    unpacked,
 )
-from keelwatch.logs.vehicle.clocks import strays
+from keelwatch.logs.vehicle.clocks import last_before, strays
 from keelwatch.logs.vehicle.dataflash_errors import LEAK_SUBSYSTEM, error_message
 from keelwatch.logs.vehicle.dataflash_formats import FMT, FMT_SIZE, HEADER, Format, Units, declared_formats
 from keelwatch.logs.vehicle.profiles import ARMED, LEAK, Profile
@@ -41,6 +41,9 @@ _DISORDER = 5.0
 """Seconds by which a record's stamp may be out of step with its place in the file."""
 _FIRMWARE = {"ArduSub": profiles.ARDUSUB, "ArduRover": profiles.ARDUROVER, "APM:Rover": profiles.ARDUROVER}
 _ARMING_EVENTS = {10: 1, 11: 0}
+_LOGGED_REFUSAL = 16.0
+"""Seconds. ArduPilot logs for 15 after it refuses to arm (HAL_LOGGER_ARM_PERSIST)."""
+_STAMP = 8
 _GPS_EPOCH = 315_964_800 - 18
 """6 January 1980 in seconds since 1970, less the leap seconds that GPS time has gained."""
 
@@ -85,7 +88,7 @@ def decode(path: Path, buffer: Bytes, options: ReadOptions, notes: list[str]) ->
     messages = _messages(log)
     profile = _profile(messages, parameters)
     began = min((float(series.time[0]) for series in log.series.values()), default=0.0)
-    states = {ARMED: _armed(log, began, parameters), LEAK: _leak(log, began, messages, profile)}
+    states = {ARMED: _armed(log, began, parameters, messages), LEAK: _leak(log, began, messages, profile)}
     for name in selection.choose(list(states)) if log.series else ():
         if state := states[name]:
             channels[name] = state
@@ -155,6 +158,9 @@ def _whole(buffer: Bytes, starts: Ints, ends: Ints) -> Ints:
 def _clock(buffer: Bytes, starts: Ints, notes: list[str]) -> tuple[Ints, Floats]:
     """The records whose stamps can be believed, and their times in seconds."""
     time = at_every_byte(buffer[HEADER:], "<u8")[starts] / 1e6
+    # The firmware writes RATE with a stamp of 0 until its controller first runs. Such a record is timed by its place.
+    if len(unset := np.flatnonzero(time == 0)):
+        time[unset] = time[last_before(unset)]
     if len(wrong := strays(time, _DISORDER)):
         starts, time = np.delete(starts, wrong), np.delete(time, wrong)
         notes.append(f"Left out {count(len(wrong), 'record')} with a damaged time stamp.")
@@ -189,7 +195,7 @@ def _channels(log: _Log, selection: Selection) -> Iterator[tuple[str, Channel]]:
             starts, time = series.starts[rows], series.time[rows]
             named = {f"{name}{instance}.{field.name}": field for field in fields}
             chosen = [replace(named[each], name=each) for each in selection.choose(list(named), len(starts))]
-            yield from Unpacker(chosen).channels(log.buffer, starts, time).items()
+            yield from unpacked(chosen, log.buffer, starts, time).items()
 
 
 def _messages(log: _Log) -> list[Message]:
@@ -209,14 +215,25 @@ def _profile(messages: list[Message], parameters: dict[str, float]) -> Profile:
     return profiles.ARDUSUB if "FS_LEAK_ENABLE" in parameters else profiles.OTHER
 
 
-def _armed(log: _Log, began: float, parameters: dict[str, float]) -> Channel:
+def _armed(log: _Log, began: float, parameters: dict[str, float], messages: list[Message]) -> Channel:
     events = [(time, _ARMING_EVENTS[key]) for time, key in log.table("EV", Id=np.integer) if key in _ARMING_EVENTS]
     events = sorted(events + [(time, state > 0) for time, state in log.table("ARM", ArmState=np.integer)])
     # Disarmed twice over: damage took the arming in between, and that time must not go unjudged.
     events += [(a + 1e-6, True) for (a, was), (b, now) in pairwise(events) if not (was or now) and b - a > _DISORDER]
-    # Unless told otherwise, ArduPilot starts a log when it is armed.
-    at_first = not events[0][1] if events else not parameters.get("LOG_DISARMED")
+    # Unless told otherwise, ArduPilot starts a log when it is armed, or when it refuses to be.
+    at_first = not events[0][1] if events else not (parameters.get("LOG_DISARMED") or _refused(log, began, messages))
     return steps([(began, at_first), *sorted(events)])
+
+
+def _refused(log: _Log, began: float, messages: list[Message]) -> bool:
+    """Whether a log with no arming event is that of a refused arming. The refusal may come before the log opens."""
+    if any(message.text.startswith(("Arm: ", "PreArm: ")) for message in messages):
+        return True
+    outputs = log.series.get("RCOU")
+    if outputs is None or outputs.time[-1] - began > _LOGGED_REFUSAL:
+        return False
+    pulses = records(log.buffer, outputs.starts, outputs.layout.size)[:, HEADER + _STAMP :]
+    return bool((pulses == pulses[0]).all())
 
 
 def _leak(log: _Log, began: float, messages: list[Message], profile: Profile) -> Channel | None:

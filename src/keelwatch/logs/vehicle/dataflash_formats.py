@@ -86,6 +86,8 @@ class Units:
 
     def instance(self, kind: int, layout: Format) -> str | None:
         """The column that tells a record's interleaved sensors apart."""
+        if layout.name == "CESC" and "Id" in layout.columns:  # firmware 4.0's CAN ESCs, which it may leave unmarked
+            return "Id"
         if kind in self.by_type:
             marked = (
                 column for column, unit in zip(layout.columns, self.by_type[kind][0], strict=False) if unit == "#"

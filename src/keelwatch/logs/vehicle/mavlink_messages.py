@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 from xml.etree import ElementTree
 
@@ -24,12 +25,21 @@ _SENTINELS = {
     "BATTERY_STATUS.voltages_ext": (0, 65535),
     "BATTERY_STATUS.time_remaining": (0,),
     "BATTERY2.current_battery": (-1,),
+    "ESC_INFO.temperature": (32767,),
     "RAW_IMU.temperature": (0,),
     "GPS_INPUT.[hv]dop": (65535,),
 }
 """Those that the definitions give only in prose."""
 _INSTANCES = {"SERVO_OUTPUT_RAW": "port", "ESC_STATUS": "index", "ESC_INFO": "index"}
 """Instance fields that not every release of the definitions marks."""
+_MISSING = {
+    (290, "ESC_INFO", 251): "time_usec uint64_t 0 us, error_count uint32_t 4, counter uint16_t 0, failure_flags"
+    " uint16_t 4, temperature int16_t 4 cdegC, index uint8_t 0, count uint8_t 0, connection_type uint8_t 0,"
+    " info uint8_t 0",
+    (291, "ESC_STATUS", 10): "time_usec uint64_t 0 us, rpm int32_t 4 rpm, voltage float 4 V, current float 4 A,"
+    " index uint8_t 0",
+}
+"""PX4's messages that pymavlink leaves out, by ID, name and CRC extra: each field's type, array length and unit."""
 _FLOATS = {"float": "<f4", "double": "<f8"}
 
 
@@ -54,9 +64,31 @@ def dialect() -> Any:
 
 
 @cache
+def definitions() -> dict[int, Any]:
+    """Every known message by its ID: pymavlink's classes, and the like of them for those that it lacks."""
+    found = dict(dialect().mavlink_map)
+    for (identifier, name, crc_extra), layout in _MISSING.items():
+        labels, types, lengths, units = zip(*([*field.split(), ""][:4] for field in layout.split(",")), strict=True)
+        size = sum(_item(kind).itemsize * (int(length) or 1) for kind, length in zip(types, lengths, strict=True))
+        definition = SimpleNamespace(
+            msgname=name,
+            crc_extra=crc_extra,
+            fieldnames=labels,
+            ordered_fieldnames=labels,
+            fieldtypes=types,
+            array_lengths=[int(length) for length in lengths],
+            fieldunits_by_name=dict(zip(labels, units, strict=True)),
+            instance_field=None,
+            unpacker=SimpleNamespace(size=size),
+        )
+        found.setdefault(identifier, definition)
+    return found
+
+
+@cache
 def message(identifier: int) -> Message:
     """The message with this ID."""
-    definition = dialect().mavlink_map[identifier]
+    definition = definitions()[identifier]
     name = definition.msgname
     types = dict(zip(definition.fieldnames, definition.fieldtypes, strict=True))
     instance = _INSTANCES.get(name, definition.instance_field)
@@ -68,7 +100,7 @@ def message(identifier: int) -> Message:
             layout.append((label, f"S{length or 1}"))
             offset += length or 1
             continue
-        item = np.dtype(_FLOATS.get(types[label]) or types[label].partition("_")[0]).newbyteorder("<")
+        item = _item(types[label])
         layout.append((label, item, (length,) if length else ()))
         if label != instance and length <= LONGEST_ARRAY:
             unit, sentinels = definition.fieldunits_by_name.get(label, ""), _sentinels(f"{name}.{label}")
@@ -78,7 +110,15 @@ def message(identifier: int) -> Message:
                 for index, each in enumerate(items)
             ]
         offset += item.itemsize * (length or 1)
+    if name == "BATTERY_STATUS":
+        # The first cell holds the whole pack's voltage only where cells are not measured, and only up to 65.5 V.
+        cells = tuple(field for field in numbers if field.name.startswith("voltages"))
+        numbers.append(Field("voltage", cells[0].dtype, cells[0].offset, "mV", terms=cells))
     return Message(name, offset, tuple(numbers), np.dtype(layout), instance)
+
+
+def _item(kind: str) -> np.dtype[Any]:
+    return np.dtype(_FLOATS.get(kind) or kind.partition("_")[0]).newbyteorder("<")
 
 
 def _sentinels(field: str) -> tuple[float, ...]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from keelwatch.logs.vehicle.binary import PADDING, WINDOW, Bytes, at_every_byte, disjoint
-from keelwatch.logs.vehicle.mavlink_messages import dialect
+from keelwatch.logs.vehicle.mavlink_messages import definitions
 from keelwatch.support.types import Ints
 
 LONGEST_PACKET = 280
@@ -49,6 +49,14 @@ def message_ids(buffer: Bytes, starts: Ints) -> Ints:
     return np.where(is_v2 | (marker == _V1), ids, -1)
 
 
+def packet_ends(buffer: Bytes, starts: Ints) -> Ints:
+    """Where the packet at each offset ends, by its own header."""
+    is_v2 = buffer[starts] == _V2
+    signed = is_v2 & (buffer[2:][starts] == 1)
+    ends: Ints = starts + np.where(is_v2, 12, 8) + buffer[1:][starts] + _SIGNATURE * signed
+    return ends
+
+
 def _sound(buffer: Bytes, first: int, last: int) -> Packets:
     start = np.flatnonzero(buffer[first:last] - np.uint8(_V2) <= 1) + first
     message = message_ids(buffer, start)
@@ -59,7 +67,7 @@ def _sound(buffer: Bytes, first: int, last: int) -> Packets:
     start, message, length, is_v2 = start[likely], message[likely], length[likely], is_v2[likely]
     payload = start + np.where(is_v2, 10, 6)
     checksum_at = payload + length
-    end = checksum_at + 2 + _SIGNATURE * (is_v2 & (buffer[2:][start] == 1))
+    end = packet_ends(buffer, start)
     checksums = _checksums(buffer, start + 1, checksum_at - start - 1, seeds[message])
     sound = (checksums == at_every_byte(buffer, "<u2")[checksum_at]) & (end <= len(buffer) - PADDING)
     sender = at_every_byte(buffer, ">u2")[start + np.where(is_v2, 5, 3)].astype(np.uint16)
@@ -101,6 +109,6 @@ def _crc_tables() -> tuple[Ints, Ints]:
 def _known() -> tuple[Ints, Ints]:
     """By message ID, the checksum's seed and the payload's full size. Unknown IDs, and -1, have the seed -1."""
     seeds, sizes = np.full(2**16 + 1, -1, dtype=np.int16), np.zeros(2**16 + 1, dtype=np.uint8)
-    for identifier, definition in dialect().mavlink_map.items():
+    for identifier, definition in definitions().items():
         seeds[identifier], sizes[identifier] = definition.crc_extra, definition.unpacker.size
     return seeds, sizes

@@ -7,7 +7,7 @@ from keelwatch.logs.recording import Channel, matching
 
 ARMED, LEAK = "armed", "leak"
 """The channels that readers work out from events and status bits."""
-NO_LEAK_DETECTOR = "Leak detection is off (LEAKn_PIN, FS_LEAK_ENABLE), so a leak would not be reported."
+NO_LEAK_DETECTOR = "Leak detection is off (LEAKn_PIN, LEAKn_TYPE, FS_LEAK_ENABLE), so a leak would not be reported."
 
 # Globs by role. In each, DataFlash names come first, then MAVLink's, then ULog's.
 _EVERY_VEHICLE = {
@@ -131,7 +131,8 @@ def remarks(profile: Profile, channels: Mapping[str, Channel], parameters: Mappi
     if ARMED in channels and not channels[ARMED].values.any():
         notes.append("The vehicle is never armed in this log.")
     if profile is ARDUSUB:
-        pins = [parameters.get(f"LEAK{number}_PIN") for number in (1, 2, 3)]
-        if parameters.get("FS_LEAK_ENABLE") == 0 or pins == [-1, -1, -1]:
+        # A detector needs a pin and a type. Firmware that knows a pin's type fills it in before the log is written.
+        off = [-1 in (parameters.get(f"LEAK{n}_PIN"), parameters.get(f"LEAK{n}_TYPE")) for n in (1, 2, 3)]
+        if parameters.get("FS_LEAK_ENABLE") == 0 or all(off):
             notes.append(NO_LEAK_DETECTOR)
     return notes

@@ -13,12 +13,13 @@ from keelwatch.logs.vehicle.assembly import assemble
 from keelwatch.logs.vehicle.binary import PADDING, Bytes, at_every_byte, damage_notes, load
 from keelwatch.logs.vehicle.clocks import strays
 from keelwatch.logs.vehicle.mavlink import Decoder
-from keelwatch.logs.vehicle.mavlink_messages import dialect
-from keelwatch.logs.vehicle.mavlink_packets import Packets, find_packets, message_ids
+from keelwatch.logs.vehicle.mavlink_messages import definitions
+from keelwatch.logs.vehicle.mavlink_packets import Packets, find_packets, message_ids, packet_ends
 from keelwatch.support.types import Floats, Ints
 from keelwatch.support.words import count, duration, listing
 
 _STAMP = 8
+_LONGEST_UNKNOWN_RUN = 1000
 _JUMP = 2.0
 """Seconds. A longer step of the recorder's clock is checked against the vehicle's."""
 _LONGEST_DELAY = 30.0
@@ -45,12 +46,10 @@ def decode(
     path: Path, buffer: Bytes, packets: Packets, stamps: Floats, options: ReadOptions, notes: list[str]
 ) -> Recording:
     """A recording of packets, each with its recorder's time in seconds since 1970."""
-    decoder = Decoder(options.channels, path.name)
+    decoder = _decoder(path.name, buffer, packets, options)
     time = _clock(buffer, packets, stamps, decoder, notes)
     channels = decoder.decode(buffer, packets, time)
-    if len({system for system, _ in decoder.autopilots}) > 1:
-        first, *others = (f"{system}:{component}" for system, component in decoder.autopilots)
-        notes.append(f"Several vehicles were heard. {first} came first and is the one judged, not {listing(others)}.")
+    notes += _other_vehicles(decoder)
     profile = decoder.profile or profiles.OTHER
     hints = profiles.hints(profile, channels, decoder.parameters)
     notes += profiles.remarks(profile, channels, decoder.parameters)
@@ -68,15 +67,63 @@ def decode(
     )
 
 
+def _decoder(name: str, buffer: Bytes, packets: Packets, options: ReadOptions) -> Decoder:
+    """A decoder for the chosen vehicle. The choice that a model remembers gives way to a log's only vehicle."""
+    decoder = Decoder(options.channels, name, options.system)
+    if decoder.vehicle(buffer, packets) is not None or options.system is None:
+        return decoder
+    if options.clocks is not None and len(decoder.senders.systems) <= 1:
+        return Decoder(options.channels, name)
+    systems = listing(map(str, decoder.senders.systems)) or "none"
+    raise ReadError(f"{name} has no vehicle with the system ID {options.system}. It has: {systems}. Correct --system.")
+
+
+def _other_vehicles(decoder: Decoder) -> list[str]:
+    if decoder.senders.autopilot is None or len(decoder.senders.systems) < 2:
+        return []
+    judged = decoder.senders.autopilot // 256
+    others = [system for system in decoder.senders.systems if system != judged]
+    leaks = "".join(f" System {system} reports a leak." for system in others if system in decoder.leaking)
+    suggested = min(others, key=lambda system: system not in decoder.leaking)
+    return [
+        f"Several vehicles were heard. Only system {judged} is judged, and not {listing(map(str, others))}.{leaks} "
+        f"Choose another with --system {suggested}."
+    ]
+
+
 def _damage(buffer: Bytes, packets: Packets) -> list[str]:
     """What was skipped, naming the types of packet where their headers survive."""
-    begins, after = packets.start - _STAMP, np.append(0, packets.end[:-1])
-    begins = np.maximum(begins, after)
-    types = dialect().mavlink_map
-    skipped = Counter(message_ids(buffer, after[begins > after] + _STAMP).tolist())
-    names = [types[key].msgname if key in types else f"ID {key}" for key, _ in skipped.most_common() if key >= 0]
-    cause = "damage, or packets with a bad checksum or an unknown type" + (f" ({listing(names, 3)})" if names else "")
-    return damage_notes(begins, packets.end, len(buffer) - PADDING, cause)
+    size, known = len(buffer) - PADDING, definitions()
+    # The holes between packets, and the one after the last.
+    first, stop = np.append(0, packets.end), np.append(packets.start - _STAMP, size)
+    holes = np.flatnonzero(stop > first)
+    first, stop = first[holes], stop[holes]
+    unknown = _pass_unknown(buffer, first, stop)
+    first, stop = first[stop > first], stop[stop > first]
+    skipped = Counter(message_ids(buffer, first[stop < size] + _STAMP).tolist())
+    names = [known[key].msgname for key, _ in skipped.most_common() if key in known]
+    cause = "damage, or packets with a bad checksum" + (f" ({listing(names, 3)})" if names else "")
+    begins, ends = np.append(0, stop[stop < size]), np.append(first, size)
+    notes = damage_notes(begins, ends[: len(begins)], size, cause)
+    if unknown:
+        types = listing((f"ID {key}" for key, _ in unknown.most_common()), 3)
+        notes.append(f"Passed over {count(unknown.total(), 'packet')} of a type that MAVLink's dialect lacks: {types}.")
+    return notes
+
+
+def _pass_unknown(buffer: Bytes, first: Ints, stop: Ints) -> Counter[int]:
+    """Move the start of each hole past whole packets of unknown types, which are no damage, and count them."""
+    unknown, known, holes = Counter[int](), list(definitions()), np.arange(len(first))
+    for _ in range(_LONGEST_UNKNOWN_RUN):
+        at = first[holes] + _STAMP
+        kinds, ends = message_ids(buffer, at), packet_ends(buffer, at)
+        followed = (ends == stop[holes]) | ((ends < stop[holes]) & (message_ids(buffer, ends + _STAMP) >= 0))
+        whole = (kinds >= 0) & ~np.isin(kinds, known) & followed
+        unknown.update(kinds[whole].tolist())
+        first[holes[whole]] = ends[whole]
+        if not len(holes := holes[whole & (ends < stop[holes])]):
+            break
+    return unknown
 
 
 def _clock(buffer: Bytes, packets: Packets, time: Floats, decoder: Decoder, notes: list[str]) -> Floats:

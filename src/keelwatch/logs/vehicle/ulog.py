@@ -26,6 +26,8 @@ from keelwatch.support.words import count, duration, listing
 _Columns: TypeAlias = dict[str, NDArray[Any]]
 
 _ARMING = {"actuator_armed": ("armed", 1), "vehicle_status": ("arming_state", 2)}
+_KILL_SWITCH = {"manual_lockdown", "kill"}
+"""Its old and new names. It stops the motors while PX4 stays armed, and that is the pilot's doing, not a fault."""
 _DATED = ("vehicle_gps_position", "sensor_gps")
 _UNITS = {
     "gyro_rad": "rad/s", "_m_s2": "m/s/s", "_m_s": "m/s", "_m": "m", "_rad_s": "rad/s", "_rad": "rad", "_deg": "deg",
@@ -57,7 +59,10 @@ def read(path: Path, options: ReadOptions) -> Recording:
             channels |= _channels(topic, prefix, columns, clocks[topic, instance], selection)
     for topic, (column, value) in _ARMING.items():
         if column in topics.get((topic, 0), ()) and ARMED not in channels and selection.choose([ARMED]):
-            channels[ARMED] = Channel(clocks[topic, 0], (topics[topic, 0][column] == value).astype(float))
+            armed = topics[topic, 0][column] == value
+            for switch in _KILL_SWITCH & topics[topic, 0].keys():
+                armed &= topics[topic, 0][switch] == 0
+            channels[ARMED] = Channel(clocks[topic, 0], armed.astype(float))
     notes += profiles.remarks(profiles.PX4, channels, {})
     hints = profiles.hints(profiles.PX4, channels, {})
     parameters = log.initial_parameters | {name: value for _, name, value in log.changed_parameters}
