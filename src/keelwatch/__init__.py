@@ -13,14 +13,16 @@ from typing import TYPE_CHECKING, Any
 from keelwatch.errors import KeelwatchError
 
 if TYPE_CHECKING:
-    from keelwatch.alarms.events import Event, Evidence
+    from keelwatch.alarms.events import Event
     from keelwatch.evaluation import evaluate
     from keelwatch.examples import Example, Span
     from keelwatch.fitting import fit
     from keelwatch.labels import read_labels
     from keelwatch.logs import read
     from keelwatch.logs.recording import Channel, Recording
+    from keelwatch.methods.evidence import Evidence
     from keelwatch.methods.finding import Finding
+    from keelwatch.model.checker import check, stream
     from keelwatch.model.inspection import inspect
     from keelwatch.model.model import Model, load
     from keelwatch.model.result import Result
@@ -32,7 +34,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "Channel": "logs.recording",
     "Event": "alarms.events",
-    "Evidence": "alarms.events",
+    "Evidence": "methods.evidence",
     "Example": "examples",
     "Finding": "methods.finding",
     "Model": "model.model",
@@ -40,6 +42,8 @@ _HOMES = {
     "Result": "model.result",
     "Span": "examples",
     "Stream": "model.stream",
+    "check": "model.checker",
+    "stream": "model.checker",
     "evaluate": "evaluation",
     "fit": "fitting",
     "inspect": "model.inspection",
@@ -60,12 +64,14 @@ __all__ = [
     "Result",
     "Span",
     "Stream",
+    "check",
     "evaluate",
     "fit",
     "inspect",
     "load",
     "read",
     "read_labels",
+    "stream",
 ]
 
 

@@ -10,33 +10,42 @@ import numpy as np
 
 from keelwatch.alarms.calibration import Budget, calibrate
 from keelwatch.alarms.coverage import FEWEST_ROWS
-from keelwatch.diagnosis.advice import LEAK, checked_advice
+from keelwatch.checks import learn_baselines
+from keelwatch.checks.leak import LEAK, LeakCheck
+from keelwatch.checks.signals import sample
+from keelwatch.diagnosis.advice import checked_advice
 from keelwatch.diagnosis.hints import Hints
 from keelwatch.errors import FitError
 from keelwatch.examples import Example, Faults, read_missions
 from keelwatch.logs import Source
 from keelwatch.logs.options import ReadOptions
-from keelwatch.logs.recording import as_globs
+from keelwatch.logs.recording import Recording, as_globs
 from keelwatch.methods import method_named
 from keelwatch.methods.base import Case, Diagnoser, Fitted, Training
 from keelwatch.methods.finding import UNKNOWN
 from keelwatch.methods.sensors import SensorChecks
+from keelwatch.model.checker import VehicleSource
 from keelwatch.model.model import Model
 from keelwatch.model.summary import Summary
 from keelwatch.signals.align import align
 from keelwatch.signals.fingerprint import fingerprint
 from keelwatch.signals.frames import Frames, has_data
 from keelwatch.signals.layout import Layout, plan_layout
-from keelwatch.signals.roles import Role, assign_roles
+from keelwatch.signals.roles import assign_roles
 from keelwatch.signals.survey import survey
 from keelwatch.support.types import Floats, Progress, no_progress
 from keelwatch.support.words import listing
+from keelwatch.vehicle.description import Vehicle
+from keelwatch.vehicle.file import load_vehicle
+from keelwatch.vehicle.roles import Role
+from keelwatch.vehicle.translation import Translation, translate
 
 
 def fit(
     healthy: Iterable[Source] | Source,
     *,
     faults: Faults = None,
+    vehicle: VehicleSource = None,
     method: str = "residual",
     commands: Sequence[str] | None = None,
     ignore: Sequence[str] = (),
@@ -59,6 +68,7 @@ def fit(
     Args:
         healthy: Logs of healthy missions, one per mission: paths, recordings or frames.
         faults: Logs by the name of their fault, or a list of `Example`.
+        vehicle: A vehicle file, for logs that do not come from an autopilot. The model remembers it.
         method: "residual", "gan-lenet" or "pca-entropy".
         commands: Names or globs of the command channels. They are inferred if left out.
         ignore: Names or globs of channels to leave out.
@@ -78,7 +88,10 @@ def fit(
     budget = Budget(false_alarms_per_mission, false_alarms_per_hour)
     implementation, actions = method_named(method), checked_advice(advice or {})
     reading = ReadOptions(rate=rate, time=time, time_unit=time_unit, channels=channels, decimal=decimal, system=system)
-    data = prepare(healthy, faults, reading, commands=commands, ignore=ignore, roles=roles, progress=progress)
+    vehicle = load_vehicle(vehicle)
+    data = prepare(
+        healthy, faults, reading, vehicle=vehicle, commands=commands, ignore=ignore, roles=roles, progress=progress
+    )
     training = Training(data.layout, data.healthy, data.cases, seed, options, progress)
     fitted = implementation.fit(training)
     namer, classifiers, remarks = None, dict[str, Fitted](), list[str]()
@@ -93,7 +106,13 @@ def fit(
             "One mission cannot show how missions differ, so expect more false alarms on another day. Give several."
         )
     sensors = SensorChecks.fit(training)
-    if leaking := [name for name, mission in zip(data.names, data.healthy, strict=True) if sensors.leaks_in(mission)]:
+    missions = {
+        name: signals
+        for name, log in zip(data.names, data.logs, strict=True)
+        if (signals := sample(log, data.layout.step))
+    }
+    baselines = learn_baselines(list(missions.values()))
+    if leaking := [name for name, signals in missions.items() if LeakCheck(baselines[LEAK]).push(signals)]:
         notes.append(f"Given as healthy, but with a leak flag raised: {listing(leaking)}. A leak will still alarm.")
     known = dict(Counter(case.fault for case in data.cases))
     if unused := [name for name in actions if name not in (*known, UNKNOWN, LEAK)]:
@@ -113,17 +132,20 @@ def fit(
         blind=fitted.blind,
     )
     return Model(
-        summary,
-        data.layout,
-        data.reading,
-        fitted.detector,
-        sensors,
-        namer,
-        Hints.fit(training),
-        actions,
+        options=data.reading,
+        vehicle=vehicle,
+        advice=actions,
+        baselines=baselines,
+        summary=summary,
+        layout=data.layout,
+        detector=fitted.detector,
+        sensors=sensors,
+        namer=namer,
+        hints=Hints.fit(training),
         shortest=min(int(np.count_nonzero(~mission.idle)) for mission in data.healthy),
-        presence=np.min([_presence(mission) for mission in data.healthy], axis=0).tolist(),
+        presence=np.quantile([_presence(mission) for mission in data.healthy], 0.25, axis=0, method="lower").tolist(),
         fingerprints=[fingerprint(mission) for mission in data.healthy],
+        durations=[each.log.duration for each in data.logs],
     )
 
 
@@ -132,6 +154,7 @@ class Prepared:
     """Training logs, read and put on one grid."""
 
     names: list[str]
+    logs: list[Translation]
     roles: dict[str, tuple[Role, str]]
     layout: Layout
     healthy: list[Frames]
@@ -147,6 +170,7 @@ def prepare(
     faults: Faults = None,
     reading: ReadOptions | None = None,
     *,
+    vehicle: Vehicle | None = None,
     commands: Sequence[str] | None = None,
     ignore: Sequence[str] = (),
     roles: Mapping[str, str] | None = None,
@@ -155,7 +179,8 @@ def prepare(
     """The part of `fit` that comes before any method: read, assign roles, and align."""
     reading = reading or ReadOptions()
     given = read_missions(healthy, faults, reading, progress)
-    logs, notes = [span.cut() for span in given.healthy], list(given.notes)
+    translated, notes = [translate(span.cut(), vehicle) for span in given.healthy], list(given.notes)
+    logs = [each.log for each in translated]
     repeats = Counter(log.name for log in logs)
     names = [f"{log.name} (mission {i})" if repeats[log.name] > 1 else log.name for i, log in enumerate(logs, 1)]
     overruled: dict[str, tuple[Role, str]] = {}
@@ -171,7 +196,8 @@ def prepare(
         if any(usable):
             short = [name for name, kept in zip(names, usable, strict=True) if not kept]
             notes.append(f"Left out for having too little armed running: {listing(short)}.")
-            logs, names = list(compress(logs, usable)), list(compress(names, usable))
+            translated, names = list(compress(translated, usable)), list(compress(names, usable))
+            logs = [each.log for each in translated]
         elif switches := [layout.names[i] for i in layout.having(Role.ARMED)]:
             overruled = dict.fromkeys(switches, (Role.IGNORED, "the healthy logs have too little armed running"))
             notes.append(
@@ -180,12 +206,11 @@ def prepare(
             )
         else:
             raise FitError(f"There is too little data to learn from in {listing(names)}. Give longer logs.")
-    cases = [_case(example, layout) for example in given.examples]
-    return Prepared(names, assigned | overruled, layout, missions, cases, notes, reading.remembered(logs))
+    cases = [_case(example, translate(example.log, vehicle).log, layout) for example in given.examples]
+    return Prepared(names, translated, assigned | overruled, layout, missions, cases, notes, reading.remembered(logs))
 
 
-def _case(example: Example, layout: Layout) -> Case:
-    log = example.log
+def _case(example: Example, log: Recording, layout: Layout) -> Case:
     case = Case(log.name, align(log, layout), example.fault, example.severity, example.start, example.end)
     if not has_data(case.faulty, layout).any():
         raise FitError(

@@ -16,13 +16,11 @@ from keelwatch.logs.recording import Recording
 from keelwatch.model.engine import Engine
 from keelwatch.model.model import Model
 from keelwatch.model.result import Result
-from keelwatch.signals.align import align
-from keelwatch.signals.fingerprint import fingerprint
 from keelwatch.signals.layout import Column
-from keelwatch.signals.roles import JUDGED
 from keelwatch.simulate.injection import inject
 from keelwatch.support.types import Floats, Progress, State, no_progress
 from keelwatch.support.words import duration, listing
+from keelwatch.vehicle.roles import JUDGED
 
 TRIALS = 20
 MISSES = 1
@@ -109,7 +107,7 @@ def _held_out(model: Model, logs: Iterable[Source] | Source) -> tuple[list[Resul
             left_out[f"{TRIALS} logs are enough"] = ["the rest"]
             break
         result = model.check(log)
-        if fingerprint(align(result.log, model.layout)) in model.fingerprints:
+        if model.was_fitted_on(result.log) is not None:
             left_out.setdefault("the model was fitted on them, which would flatter it", []).append(result.log.name)
         elif result.verdict != "healthy":
             left_out.setdefault(f"their verdict is {result.verdict}", []).append(result.log.name)
@@ -135,7 +133,7 @@ def _trials(model: Model, results: Sequence[Result], rows: int) -> list[_Trial]:
     chosen = ((np.arange(TRIALS) + 0.5) * len(places) / TRIALS).astype(int)
     trials: list[_Trial] = []
     for number, result in enumerate(results):
-        engine, reached = model.engine(), -math.inf
+        engine, reached = Engine(model.detectors), -math.inf
         for onset in np.concatenate(onsets)[chosen[places[chosen] == number]]:
             for _ in engine.push(result.log.between(reached, onset)):
                 pass

@@ -10,7 +10,7 @@ from keelwatch.errors import LimitError
 from keelwatch.signals.align import Aligner, align
 from keelwatch.signals.frames import Frames
 from keelwatch.signals.layout import Column, Layout
-from keelwatch.signals.roles import Role
+from keelwatch.vehicle.roles import Role
 
 
 def column(name, role=Role.RESPONSE, hold=2.5, wave=0):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from keelwatch.live.timekeeper import Timekeeper
 from keelwatch.signals.layout import Column, Layout
-from keelwatch.signals.roles import Role
+from keelwatch.vehicle.roles import Role
 
 SENSOR = Column("depth", Role.RESPONSE, "m", hold=0.35, wave=0, resolution=0, turn=0, optional=False)
 LAYOUT = Layout(0.1, (SENSOR, replace(SENSOR, name="leak", role=Role.FLAG, hold=math.inf)))

@@ -53,6 +53,10 @@ class Calibration:
     suspects: list[str]
     """Healthy missions that look unlike the rest."""
 
+    def __post_init__(self) -> None:
+        if "method" not in self.thresholds or not all(0 < value < math.inf for value in self.thresholds.values()):
+            raise ValueError("a threshold that is missing, infinite or not above 0 would silence every alarm")
+
     @property
     def statement(self) -> str:
         """What backs the threshold and what that promises, in words."""

@@ -57,6 +57,16 @@ class Readings:
         """The healthy standard deviation around `expected`, with the same shape."""
         return self._first([scores.deviation for scores, _ in self._detailed])
 
+    @property
+    def is_worded(self) -> bool:
+        """Whether any detector words its own evidence."""
+        return any(scores.wording for scores, _ in self._detailed)
+
+    def wordings(self, row: int, column: int) -> dict[str, str]:
+        """By kind, the detectors' own words for the evidence in one cell."""
+        worded = (scores.wording(row, column) for scores, _ in self._detailed if scores.wording)
+        return {kind: text for texts in worded for kind, text in texts.items()}
+
     @cached_property
     def _detailed(self) -> list[tuple[Scores, float]]:
         return [(scores.detailed(), threshold) for scores, threshold in self.parts]

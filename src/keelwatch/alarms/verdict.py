@@ -1,63 +1,89 @@
-"""The three verdicts, and the sentence that explains each."""
+"""The three verdicts, and the sentences that explain each."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
-import numpy as np
+from keelwatch.alarms.events import ANOMALY, Event, most_urgent, worst_first
+from keelwatch.support.words import clock, count
 
-from keelwatch.alarms.coverage import Coverage
-from keelwatch.alarms.events import Event
-from keelwatch.errors import ChannelError
-from keelwatch.logs.recording import Recording
-from keelwatch.signals.layout import Layout
-from keelwatch.support.words import clock, count, duration, listing
+NEAR_MISS = 0.9
+"""A healthy mission whose score came this close to the threshold is told so."""
 
 
-def mismatch(log: Recording, layout: Layout) -> str | None:
-    """Why the log's channels do not suffice, or None. A log that cannot be this vehicle's is an error."""
-    found = layout.locate(list(log.channels))
-    units = [
-        f"{name} is in {unit}, not {trained}"
-        for name, column in found.items()
-        if (unit := log.channels[name].unit) and (trained := layout.columns[column].unit)
-        if unit.casefold() != trained.casefold()
-    ]
-    if units:
-        raise ChannelError(f"{log.name} has other units than the model: {listing(units)}. Convert them or refit.")
-    present = set(found.values())
-    lacking = [c.name for index, c in enumerate(layout.columns) if index not in present and not c.optional]
-    if found and not lacking:
-        return next(filter(None, (_too_slow(log, name, layout, column) for name, column in found.items())), None)
-    text = f"{log.name} lacks {count(len(lacking), 'channel')} that the model needs: {listing(lacking)}."
-    others = [name for name in log.channels if name not in found]
-    text += f" It has: {listing(others)}. Rename them or refit." if others else " Log them or refit."
-    if not found:
-        raise ChannelError(text)
-    return text
+@dataclass(frozen=True)
+class Verdict:
+    """The answer for a mission."""
+
+    verdict: str
+    reason: str
+    advice: str | None
+    action: str
 
 
-def _too_slow(log: Recording, name: str, layout: Layout, column: int) -> str | None:
-    time, needed = log.channels[name].time, layout.columns[column].wave / layout.step
-    if not needed or len(time) < 3 or (step := np.diff(time[:1000]).mean()) * needed <= 2:
-        return None
-    return (
-        f"{name} is logged at {1 / step:.3g} Hz, too slow for a model that was fitted at {needed:,.0f} Hz. "
-        "Log it faster or refit."
-    )
+def conclude(
+    events: Sequence[Event], *, doubt: str | None, cleared: str, remarks: Iterable[str | None] = ()
+) -> Verdict:
+    """An alarm outranks doubt, and doubt outranks health.
 
+    Args:
+        events: All the mission's events.
+        doubt: Why the mission cannot be called healthy, if it cannot.
+        cleared: What was found sound, should it be healthy.
+        remarks: Sentences that go with any verdict.
+    """
 
-def verdict_of(events: Sequence[Event], coverage: Coverage, lacking: str | None) -> tuple[str, str]:
-    """The verdict and its reason. An alarm outranks doubt, and doubt outranks health."""
+    def told(*sentences: str | None) -> str:
+        return " ".join(dict.fromkeys(filter(None, [*sentences, *remarks])))
+
     if events:
-        main = max(events, key=lambda event: event.weight)
-        named = f" ({main.fault})" if main.fault else ""
-        others = f" It is the largest of {len(events):,} events." if len(events) > 1 else ""
-        return (
-            "fault",
-            f"From {clock(main.start)} to {clock(main.end)}, {main.evidence[0]}{named}.{others}",
-        )
-    if doubt := lacking or coverage.doubt():
-        return "inconclusive", doubt
-    return (
-        "healthy",
-        f"No channel left its healthy range in the {duration(coverage.seconds)} that were judged.",
-    )
+        advice, action = standing_advice(events, in_doubt=doubt is not None)
+        return Verdict("fault", told(headline(events)), advice, action)
+    if doubt:
+        return Verdict("inconclusive", told(doubt), None, "Do not take this log as a sign of health.")
+    return Verdict("healthy", told(cleared), "continue", "")
+
+
+def standing_advice(events: Sequence[Event], *, in_doubt: bool) -> tuple[str, str]:
+    """The most urgent advice of some events, and its sentence. Nobody is told to continue on what was not judged."""
+    advice = most_urgent(event.advice for event in events)
+    source = next(event for event in worst_first(events) if event.advice == advice)
+    if advice == "continue" and in_doubt:
+        return "repair", "Too little else could be judged to call it harmless, so have it looked at."
+    return source.advice, source.action
+
+
+def headline(events: Sequence[Event]) -> str:
+    """The main event, from the first time that its fault showed, and how many others there were."""
+    main, *others = worst_first(events)
+    same = [event for event in others if _same_fault(event, main)]
+    first = min(event.start for event in (main, *same))
+    text = main.summary
+    if first < main.start and main.kind == ANOMALY:
+        text = f"From {clock(first)} on, in {len(same) + 1:,} separate alarms, {departure(main)}."
+        others = [event for event in others if event not in same]
+    elif first < main.start:
+        text += f" It first alarmed at {clock(first)}."
+    if not others:
+        return text
+    earliest = min(event.start for event in others)
+    since = f", from {clock(earliest)} on" if earliest < first else ""
+    return f"{text} There {'is' if len(others) == 1 else 'are'} {count(len(others), 'other event')}{since}."
+
+
+def departure(event: Event) -> str:
+    """What a model saw in an event, as a clause. A diagnosis that is only a guess is worded as one."""
+    named = f" ({'' if event.diagnosis.sure else 'perhaps '}{event.fault})" if event.diagnosis and event.fault else ""
+    return f"{event.evidence[0]}{named}"
+
+
+def near_miss(score: float, time: float) -> str | None:
+    """A sentence for a mission that stayed only just under the threshold."""
+    if not NEAR_MISS <= score <= 1:
+        return None
+    return f"It came close to an alarm at {clock(time)} ({int(100 * score)}% of the threshold), which is worth a look."
+
+
+def _same_fault(event: Event, main: Event) -> bool:
+    if (event.kind, event.part) != (main.kind, main.part):
+        return False
+    return event.kind != ANOMALY or event.channels[0] in main.channels or main.channels[0] in event.channels

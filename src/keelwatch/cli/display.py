@@ -36,7 +36,7 @@ def show_summary(summary: "Summary") -> None:
 
 def show_result(result: dict[str, Any]) -> None:
     """Print a verdict and its events, from `Result.to_dict()`."""
-    from keelwatch.alarms.events import Evidence
+    from keelwatch.methods.evidence import Evidence
 
     verdict, events = result["verdict"], result["events"]
     advice = f" Advice: {result['advice']}." if verdict == "fault" else ""

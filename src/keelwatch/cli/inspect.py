@@ -53,7 +53,7 @@ def command(logs: Sequence[Path], everything: bool, as_json: bool, **reading: An
 
 
 def _show(found: "Inspection", everything: bool) -> None:
-    from keelwatch.signals.roles import USED
+    from keelwatch.vehicle.roles import USED
 
     facts = [count(len(found.channels), "channel"), duration(found.duration)]
     facts += [f"armed for {duration(found.armed)}"] if found.armed else []

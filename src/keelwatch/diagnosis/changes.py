@@ -5,9 +5,9 @@ import numpy as np
 from keelwatch.diagnosis.features import JITTER, MEAN, QUANTILE, RELATION, SPREAD, STEP, STRETCH
 from keelwatch.diagnosis.series import BAND, LEVEL, LINK, RESIDUAL, VIBRATION, catalogue, filled, moments
 from keelwatch.diagnosis.view import View
-from keelwatch.signals.roles import Role
 from keelwatch.support.types import Floats
 from keelwatch.support.words import duration, quantity
+from keelwatch.vehicle.roles import Role
 
 _MOST_CHANNELS = 3
 _CLARITY = {MEAN: 6.0, QUANTILE: 2.0, SPREAD: 2.0, STRETCH: 1.5, STEP: 1.0, JITTER: 1.0, RELATION: 0.5}

@@ -6,9 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from keelwatch.alarms.events import Event, EventTracker
+from keelwatch.alarms.anomalies import AnomalyTracker
+from keelwatch.alarms.events import Event
 from keelwatch.alarms.readings import Readings
-from keelwatch.diagnosis.advice import advise
+from keelwatch.diagnosis.advice import advised
 from keelwatch.methods.finding import Finding
 from keelwatch.signals.frames import Frames, has_data
 from keelwatch.signals.layout import Layout
@@ -30,7 +31,7 @@ class Episodes:
 
     def __init__(self, layout: Layout, explain: Explain, advice: Mapping[str, str], fewest_rows: int = 0) -> None:
         self._layout, self._explain, self._advice = layout, explain, advice
-        self._tracker = EventTracker(layout)
+        self._tracker = AnomalyTracker(layout)
         self._rows = max(DIAGNOSIS_ROWS + _LEAD_ROWS + self._tracker.quiet_rows, fewest_rows)
         self._blocks: deque[Frames] = deque()
         self._held = 0
@@ -77,5 +78,4 @@ class Episodes:
         return self._advised(event, self._explain(event, near, since <= self._first_data))
 
     def _advised(self, event: Event, finding: Finding | None) -> Event:
-        event = replace(event, diagnosis=finding)
-        return replace(event, advice=advise(event, self._advice))
+        return advised(replace(event, diagnosis=finding), self._advice)

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from keelwatch.diagnosis.series import LEVEL, LINK, RESIDUAL, VIBRATION, Recipe, catalogue, filled, moments
-from keelwatch.signals.roles import Role
 from keelwatch.support.types import Floats, Ints
+from keelwatch.vehicle.roles import Role
 
 MEAN, QUANTILE, SPREAD, RELATION, STRETCH, STEP, JITTER = range(7)
 """A series' mean; its low, middle or high values; the log of how much it moves; how it moves with another;

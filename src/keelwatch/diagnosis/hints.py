@@ -9,10 +9,10 @@ from keelwatch.diagnosis.series import moments
 from keelwatch.methods.base import Training
 from keelwatch.signals.frames import Frames
 from keelwatch.signals.layout import Layout
-from keelwatch.signals.quantities import CURRENT, SHAKING, VIBRATION
-from keelwatch.signals.roles import JUDGED, name_words
 from keelwatch.support.types import Floats, State
 from keelwatch.support.words import listing
+from keelwatch.vehicle.names import CURRENT, SHAKING, VIBRATION, name_words
+from keelwatch.vehicle.roles import JUDGED
 
 _CLEAR = {"current": 0.05, "rpm": 0.01, "vibration": 0.05}
 """A smaller relative change counts as steady."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from keelwatch.alarms.events import Event, rounded
+from keelwatch.alarms.events import Event
 from keelwatch.diagnosis.changes import changes
 from keelwatch.diagnosis.features import Features
 from keelwatch.diagnosis.series import Recipe, Series
@@ -14,6 +14,7 @@ from keelwatch.methods.finding import HEALTHY, INCONCLUSIVE, UNKNOWN, Finding
 from keelwatch.signals.frames import Frames, has_data
 from keelwatch.signals.layout import Layout
 from keelwatch.support.types import Floats, Ints, State
+from keelwatch.support.words import rounded
 
 _MOST_WINDOWS = 256
 """Spread over a long case. More would not change the answer."""

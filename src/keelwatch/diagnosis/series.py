@@ -11,8 +11,9 @@ from keelwatch.methods.base import Training
 from keelwatch.signals.filters import Holder, Smoother
 from keelwatch.signals.frames import Frames, has_data
 from keelwatch.signals.layout import Layout
-from keelwatch.signals.roles import Role, shortest_turn
+from keelwatch.signals.roles import shortest_turn
 from keelwatch.support.types import Bools, Floats, Ints
+from keelwatch.vehicle.roles import Role
 
 LEVEL, RESIDUAL, LINK, VIBRATION, BAND, PHASE = range(6)
 """A channel's value; what the commands leave unexplained; what the other channels leave unexplained too;

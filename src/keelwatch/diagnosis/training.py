@@ -16,9 +16,9 @@ from keelwatch.diagnosis.view import Alarm, View, describe, strangeness, window_
 from keelwatch.methods.base import Fitted, Training
 from keelwatch.signals.fingerprint import fingerprint
 from keelwatch.signals.frames import has_data
-from keelwatch.signals.roles import Role
 from keelwatch.support.types import Bools, Floats, Ints
 from keelwatch.support.words import duration, listing
+from keelwatch.vehicle.roles import Role
 
 _WINDOW_ROWS = (4, 64)
 _OPENING_ROWS = (16, 2048)

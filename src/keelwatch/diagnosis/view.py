@@ -12,8 +12,8 @@ from keelwatch.diagnosis.series import Recipe, Series, catalogue
 from keelwatch.diagnosis.severity import Gauge
 from keelwatch.methods.base import Scores
 from keelwatch.signals.frames import Frames, has_data
-from keelwatch.signals.roles import JUDGED
 from keelwatch.support.types import Bools, Floats, Ints, State
+from keelwatch.vehicle.roles import JUDGED
 
 KIND = "pattern"
 """The kind of the evidence that a view gives as a detector."""

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from keelwatch.alarms.events import rounded
 from keelwatch.evaluation.folds import Trial
 from keelwatch.methods.finding import HEALTHY, INCONCLUSIVE
 from keelwatch.support.types import Floats
+from keelwatch.support.words import rounded
 
 FAULT = "fault"
 

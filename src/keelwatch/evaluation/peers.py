@@ -8,8 +8,8 @@ from sklearn.ensemble import IsolationForest
 from sklearn.neighbors import LocalOutlierFactor
 from sklearn.svm import OneClassSVM
 
+from keelwatch.alarms.anomalies import AnomalyTracker
 from keelwatch.alarms.calibration import Budget, calibrate
-from keelwatch.alarms.events import EventTracker
 from keelwatch.errors import FitError
 from keelwatch.evaluation.outcomes import Pass
 from keelwatch.fitting import Prepared
@@ -19,9 +19,10 @@ from keelwatch.signals.align import align
 from keelwatch.signals.filters import Smoother
 from keelwatch.signals.frames import Frames
 from keelwatch.signals.layout import Layout
-from keelwatch.signals.roles import JUDGED, Role, shortest_turn
+from keelwatch.signals.roles import shortest_turn
 from keelwatch.signals.spectra import band_levels
 from keelwatch.support.types import Floats
+from keelwatch.vehicle.roles import JUDGED, Role
 
 _SMOOTHING_ROWS = 8
 """Or a tenth of a mission, if that is less."""
@@ -140,5 +141,5 @@ def _features(frames: Frames, layout: Layout, smoothing: int) -> Floats:
 def _pass(time: Floats, score: Floats, layout: Layout) -> Pass:
     """Alarms that are close in time make one event, as they do in `check`."""
     rows = np.flatnonzero(score > 1)
-    runs = np.split(rows, np.flatnonzero(np.diff(rows) > EventTracker(layout).quiet_rows) + 1)
+    runs = np.split(rows, np.flatnonzero(np.diff(rows) > AnomalyTracker(layout).quiet_rows) + 1)
     return Pass(time, score, layout.step, [(float(time[run[0]]), float(time[run[-1]])) for run in runs if len(run)])

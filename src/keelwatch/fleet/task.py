@@ -6,7 +6,7 @@ from pathlib import Path
 from keelwatch.errors import KeelwatchError
 from keelwatch.logs import read_with
 from keelwatch.model.model import Model
-from keelwatch.model.result import Timeline
+from keelwatch.model.timeline import Timeline
 from keelwatch.support.types import State
 
 

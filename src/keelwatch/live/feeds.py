@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from keelwatch.alarms.verdict import mismatch
+from keelwatch.alarms.mismatch import mismatch
 from keelwatch.errors import ChannelError, ReadError
 from keelwatch.live.links import Link, Parcel
 from keelwatch.live.timekeeper import DELAY, Timekeeper

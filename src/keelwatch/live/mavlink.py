@@ -6,8 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from keelwatch.alarms.events import Event
-from keelwatch.diagnosis.advice import ADVICE
+from keelwatch.alarms.events import ADVICE, Event
 from keelwatch.live.feeds import Parser
 from keelwatch.live.links import Link, Parcel
 from keelwatch.logs.vehicle.binary import PADDING, Bytes
@@ -87,7 +86,7 @@ class MavlinkParser(Parser):
         for message in self.decoder.texts.take():
             self.messages.append(replace(message, time=float(stamps[min(int(message.time), len(stamps) - 1)])))
         del self.messages[:-_MOST_MESSAGES]
-        platform = self.decoder.profile.name if self.decoder.profile else ""
+        platform = self.decoder.profile or ""
         if platform != self.platform or (packets.message == dialect().MAVLINK_MSG_ID_PARAM_VALUE).any():
             self.platform, self.parameters = platform, self.decoder.parameters
 

@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from keelwatch.alarms.coverage import ENOUGH
-from keelwatch.alarms.events import Event
-from keelwatch.diagnosis.advice import ADVICE
+from keelwatch.alarms.events import ADVICE, Event
 from keelwatch.errors import UsageError
 from keelwatch.live.feeds import TICK, Feed, LinkFeed
 from keelwatch.live.sources import open_feed

@@ -27,6 +27,11 @@ class Finding:
     severe: bool = False
     """Whether the severity is as bad as the worst of the examples, or nearly."""
 
+    @property
+    def sure(self) -> bool:
+        """Whether the label is more than a guess: at least three times as likely as all the others together."""
+        return self.probabilities.get(self.label, 1.0) >= 0.75
+
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON values."""
         interval = self.severity_interval

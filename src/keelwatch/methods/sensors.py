@@ -8,8 +8,9 @@ from keelwatch.methods.base import Scores, Training
 from keelwatch.signals.filters import Holder, RunCounter
 from keelwatch.signals.frames import Frames
 from keelwatch.signals.layout import Layout
-from keelwatch.signals.roles import JUDGED, Role, names_a_leak
 from keelwatch.support.types import Bools, Floats, Ints, State
+from keelwatch.vehicle.names import names_a_leak
+from keelwatch.vehicle.roles import JUDGED, Role
 
 KINDS = ("stuck", "dropout", "flag")
 
@@ -45,9 +46,6 @@ class SensorChecks:
         layout, missions = training.layout, training.healthy
         low = np.fmin.reduce([np.fmin.reduce(mission.values) for mission in missions])
         high = np.fmax.reduce([np.fmax.reduce(mission.values) for mission in missions])
-        # Water is never normal, even if a log that was given as healthy shows some.
-        for index in _leak_flags(layout):
-            low[index] = high[index] = _usual([mission.values[:, index] for mission in missions])
         sample = np.vstack([mission.values[:: 1 + len(mission) // 2000] for mission in missions])
         rest = np.full(len(low), np.nan)
         for value in high, low, np.zeros(len(low)):
@@ -65,11 +63,6 @@ class SensorChecks:
         silent[layout.having(Role.ARMED)] = np.inf
         return cls(layout, stuck, silent, low, high, rest)
 
-    def leaks_in(self, mission: Frames) -> bool:
-        """Whether a leak flag is ever raised."""
-        flags = _leak_flags(self.layout)
-        return bool((np.abs(mission.values[:, flags] - self.low[flags]) > 1e-6).any())
-
     def scorer(self) -> "_SensorScorer":
         """A fresh scorer for a new mission."""
         return _SensorScorer(self)
@@ -77,16 +70,6 @@ class SensorChecks:
     def state(self) -> State:
         """For the model file."""
         return {name: value for name, value in vars(self).items() if name != "layout"}
-
-
-def _leak_flags(layout: Layout) -> list[int]:
-    return [index for index in layout.having(Role.FLAG).tolist() if names_a_leak(layout.names[index])]
-
-
-def _usual(runs: list[Floats]) -> float:
-    """The value with which most missions begin; the lower one in a tie."""
-    firsts = [known[0] for run in runs if len(known := run[~np.isnan(run)])]
-    return float(np.quantile(firsts, 0.5, method="lower")) if firsts else np.nan
 
 
 class _Runs:
@@ -123,7 +106,9 @@ class _SensorScorer:
     def __init__(self, checks: SensorChecks) -> None:
         self._checks = checks
         self._runs = _Runs(checks.layout, checks.low, checks.high, checks.rest)
-        self._flags = flags = checks.layout.having(Role.FLAG)
+        flags = checks.layout.having(Role.FLAG)
+        # A leak has a check of its own, which needs no model.
+        self._flags = flags = flags[[not names_a_leak(checks.layout.names[column]) for column in flags]]
         self._low, self._high = checks.low[flags], checks.high[flags]
         # A constant that was saved with fewer digits is the same constant.
         self._lowest, self._highest = self._low - 1e-6 * np.abs(self._low), self._high + 1e-6 * np.abs(self._high)

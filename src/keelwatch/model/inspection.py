@@ -10,11 +10,13 @@ from keelwatch.logs import Source, read
 from keelwatch.logs.recording import Channel, Recording
 from keelwatch.logs.vehicle.profiles import NO_LEAK_DETECTOR
 from keelwatch.signals.layout import WINDOW
-from keelwatch.signals.quantities import CURRENT, SHAKING, VIBRATION
-from keelwatch.signals.roles import JUDGED, USED, Role, assign_roles, name_words, names_a_leak
+from keelwatch.signals.roles import assign_roles
 from keelwatch.signals.survey import Survey, survey
 from keelwatch.support.types import Floats, State
 from keelwatch.support.words import count, duration, listing
+from keelwatch.vehicle.names import CURRENT, SHAKING, VIBRATION, name_words, names_a_leak
+from keelwatch.vehicle.roles import JUDGED, USED, Role
+from keelwatch.vehicle.translation import translate
 
 _GAP_PERIODS = 5
 _WAVEFORM_RATE = 200.0
@@ -64,7 +66,7 @@ class Inspection:
 
 def inspect(source: Source, **reading: Any) -> Inspection:
     """Look a log over. `reading` takes the options of `read`."""
-    log = read(source, **reading)
+    log = translate(read(source, **reading)).log
     surveys = {entry.name: entry for entry in survey([log])}
     roles = assign_roles(list(surveys.values()))
     facts = [_facts(surveys[name], channel, *roles[name]) for name, channel in log.channels.items()]

@@ -1,113 +1,99 @@
 """A fitted model: it joins the stages, from a log to a verdict."""
 
 import os
-from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from keelwatch.alarms.coverage import Coverage
-from keelwatch.alarms.events import Event
-from keelwatch.alarms.readings import Readings
-from keelwatch.alarms.verdict import mismatch, verdict_of
+from keelwatch.alarms.coverage import Coverage, Usual
+from keelwatch.alarms.events import ANOMALY, Event
+from keelwatch.alarms.mismatch import mismatch
+from keelwatch.alarms.verdict import Verdict, conclude
+from keelwatch.checks.leak import LEAK
 from keelwatch.diagnosis.episodes import DIAGNOSIS_ROWS, Episodes
 from keelwatch.diagnosis.hints import Hints
 from keelwatch.errors import LimitError
-from keelwatch.logs import Source, read_with
+from keelwatch.logs import Source
 from keelwatch.logs.options import ReadOptions
 from keelwatch.logs.recording import Channel, Recording
 from keelwatch.methods import method_named
 from keelwatch.methods.base import Detector, Diagnoser
 from keelwatch.methods.finding import HEALTHY, INCONCLUSIVE, RESERVED, UNKNOWN, Finding
 from keelwatch.methods.sensors import SensorChecks
-from keelwatch.model.engine import Engine
-from keelwatch.model.result import Result, Timeline
+from keelwatch.model.checker import Checker
+from keelwatch.model.engine import Detectors, Engine
+from keelwatch.model.migration import migrate
+from keelwatch.model.result import Result
 from keelwatch.model.storage import damaged, load_state, save_state
-from keelwatch.model.stream import Stream
+from keelwatch.model.stream import Judge, Stream
 from keelwatch.model.summary import Summary
+from keelwatch.model.timeline import Timeline
 from keelwatch.signals.align import align
+from keelwatch.signals.fingerprint import fingerprint
 from keelwatch.signals.frames import Frames
 from keelwatch.signals.layout import Layout
-from keelwatch.support.types import Bools, State
+from keelwatch.support.types import State
+from keelwatch.support.words import count, duration, listing
+from keelwatch.vehicle.description import Vehicle
+from keelwatch.vehicle.names import names_a_leak
+from keelwatch.vehicle.roles import JUDGED, Role
+from keelwatch.vehicle.translation import Translation
 
 if TYPE_CHECKING:
     from keelwatch.diagnosis.namer import Namer
 
+_FEWEST_TO_VOUCH = 3
+"""With fewer healthy missions, nothing outvotes a fault in one of them, and it is learned as normal."""
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Model:
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Model(Checker):
     """What one vehicle looks like when healthy. Made by `fit` or `load`, and never changed by use."""
 
     summary: Summary
     layout: Layout
-    options: ReadOptions
-    """The reading options that it was fitted with, and applies to every path and frame."""
     detector: Detector
     sensors: SensorChecks
     namer: "Namer | None"
     """None if there were no examples, or if the method names faults itself."""
     hints: Hints
-    advice: dict[str, str]
     shortest: int
     """Rows in the shortest healthy mission."""
     presence: list[float]
-    """Per column, the lowest share of rows with data in any healthy mission."""
+    """Per column, the share of rows with data that three healthy missions in four reached."""
     fingerprints: list[str]
     """Of the healthy missions, so that they can be told from unseen ones."""
+    durations: list[float] | None
+    """Of the same missions, which spares most logs the fingerprint."""
     sensitivity: State | None = None
-
-    def check(self, log: Source) -> Result:
-        """Judge one mission: the stream, fed the whole log."""
-        recording = read_with(log, self.options)
-        lacking = mismatch(recording, self.layout)
-        # These grow in place, so a long timeline is never held twice.
-        time, score, alarm = bytearray(), bytearray(), bytearray()
-
-        def keep(readings: Readings, alarms: Bools) -> None:
-            for kept, rows in (time, readings.frames.time), (score, readings.score), (alarm, alarms):
-                kept.extend(rows.tobytes())
-
-        stream = self._stream(keep)
-        events = tuple(stream.close(recording))
-        timeline = Timeline(np.frombuffer(time), np.frombuffer(score), np.frombuffer(alarm, dtype=bool))
-        verdict, reason = verdict_of(events, stream.coverage, lacking)
-        return Result(
-            verdict,
-            reason,
-            events,
-            timeline,
-            coverage=stream.coverage.share,
-            missing=tuple(stream.coverage.missing),
-            log=recording,
-            layout=self.layout,
-            summary=self.summary,
-            replay=lambda: self._replay(recording),
-            detector=self.detector,
-            sensitivity=self.sensitivity,
-        )
 
     def diagnose(self, log: Source) -> Finding:
         """Name the fault, taking the whole log as one case."""
         result = self.check(log)
+        main, anomalies = result.main_event, [event for event in result.events if event.kind == ANOMALY]
         finding = Finding(HEALTHY, result.reason, {HEALTHY: float(not result.events)})
         if self.namer:
-            finding = self.namer.name(align(result.log, self.layout), result.events)
-        elif isinstance(self.detector, Diagnoser) and (result.coverage or result.events):
+            finding = self.namer.name(align(result.log, self.layout), anomalies)
+        elif isinstance(self.detector, Diagnoser) and (result.coverage or anomalies):
             finding = self.detector.diagnose(align(result.log, self.layout))
         elif result.verdict == "inconclusive":
             return Finding(INCONCLUSIVE, result.reason)
         if result.verdict == "inconclusive":
             return Finding(INCONCLUSIVE, result.reason, finding.probabilities)
-        if result.events and finding.label in RESERVED:
+        if main and main.kind == LEAK and not names_a_leak(finding.label):
+            return Finding(LEAK, result.reason, finding.probabilities if self.namer else {})
+        if main and finding.label in RESERVED:
             # Something alarmed, so whatever the examples say, it is not healthy.
-            main = max(result.events, key=lambda event: event.weight)
-            return _unnamed(finding, result.reason, main.diagnosis.hint if main.diagnosis else None)
+            return _unnamed(finding, result.reason, (main.diagnosis and main.diagnosis.hint) or main.summary)
         return finding
 
-    def stream(self) -> Stream:
-        """Start checking a mission that arrives in chunks."""
-        return self._stream(None)
+    def was_fitted_on(self, log: Recording) -> int | None:
+        """Which of the healthy missions this log is, if any. It must have been translated, as a result's log is."""
+        if self.durations is not None and not np.isclose(self.durations, log.duration, atol=self.layout.step).any():
+            return None
+        digest = fingerprint(align(log, self.layout))
+        return self.fingerprints.index(digest) if digest in self.fingerprints else None
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model file, atomically."""
@@ -123,7 +109,10 @@ class Model:
             "shortest": self.shortest,
             "presence": self.presence,
             "fingerprints": self.fingerprints,
+            "durations": self.durations,
             "sensitivity": self.sensitivity,
+            "vehicle": self.vehicle and self.vehicle.state(),
+            "baselines": self.baselines,
         }
         save_state(state, path)
 
@@ -135,23 +124,53 @@ class Model:
 
         return model_html(self.summary)
 
-    def engine(self) -> Engine:
-        """A fresh engine for one mission: scores, without events."""
+    @property
+    def detectors(self) -> Detectors:
+        """All that it scores with."""
         detectors: dict[str, Detector] = {"method": self.detector, "sensors": self.sensors}
         thresholds = self.summary.calibration.thresholds
         if self.namer:
             detectors |= {name: view for name, view in self.namer.views.items() if name in thresholds}
-        return Engine(self.layout, detectors, thresholds)
+        return Detectors(self.layout, detectors, thresholds)
 
-    def _stream(self, observe: Callable[[Readings, Bools], None] | None) -> Stream:
-        coverage = Coverage(self.layout, self.shortest, self.presence, self.summary.blind)
+    def _judge(self) -> Judge:
+        usual = Usual(self.shortest, np.array(self.presence), self.sensors.low, self.sensors.high, self.summary.blind)
         episodes = Episodes(self.layout, self._explain, self.advice, self.namer.procedure_rows if self.namer else 0)
-        return Stream(self.engine(), coverage, episodes, self.options, observe)
+        return Judge(Engine(self.detectors), Coverage(self.layout, usual), episodes)
 
-    def _replay(self, recording: Recording) -> Iterator[Readings]:
-        engine = self.engine()
-        yield from engine.push(recording)
-        yield from engine.close()
+    def _conclude(self, stream: Stream, log: Recording, events: tuple[Event, ...], close_call: str | None) -> Verdict:
+        assert stream.judge is not None
+        coverage, mission = stream.judge.coverage, self.was_fitted_on(log)
+        doubt = mismatch(log, self.layout, self.summary.roles) or coverage.doubt()
+        remarks = [coverage.unjudged() if events or not doubt else None, close_call]
+        if events and coverage.missing:
+            remarks.append(f"There was too little data to judge {listing(coverage.missing, 4)}.")
+        if mission is not None:
+            remarks.append("The model was fitted on this log, so it is no fair test.")
+            if len(self.fingerprints) < _FEWEST_TO_VOUCH:
+                doubt = doubt or "There were too few other healthy missions to compare it with."
+        cleared = f"No channel left its healthy range in the {duration(coverage.seconds)} that were judged."
+        return conclude(events, doubt=doubt, cleared=cleared, remarks=remarks)
+
+    def _result(self, stream: Stream, seen: Translation, events: tuple[Event, ...], timeline: Timeline) -> Result:
+        assert stream.judge is not None
+        result, coverage = super()._result(stream, seen, events, timeline), stream.judge.coverage
+        absent = list(dict.fromkeys([*coverage.missing, *coverage.unseen]))
+        watched = [self.layout.names[column] for column in self.layout.having(*JUDGED, Role.FLAG)]
+        watched = [name for name in watched if name not in absent]
+        sensitivity = self.sensitivity and self.sensitivity | {
+            "channels": {name: row for name, row in self.sensitivity["channels"].items() if name not in absent}
+        }
+        return replace(
+            result,
+            coverage=coverage.share,
+            missing=tuple(coverage.missing),
+            checked=(*result.checked, *[f"{count(len(watched), 'channel')} against healthy missions"][: len(watched)]),
+            unchecked=(*result.unchecked, *[f"{listing(absent)} (too little data)"][: len(absent)]),
+            summary=self.summary,
+            detectors=self.detectors,
+            sensitivity=sensitivity,
+        )
 
     def _explain(self, event: Event, recent: Frames, from_start: bool) -> Finding:
         rows = recent.between(event.start, event.end)[-DIAGNOSIS_ROWS:]
@@ -179,8 +198,9 @@ def _namer(state: State, layout: Layout) -> "Namer":
 
 def load(path: str | os.PathLike[str]) -> Model:
     """Open a model file. No code in it is run."""
-    state = load_state(path)
+    stored, version = load_state(path)
     try:
+        state = migrate(stored, version)
         layout, summary = Layout.from_state(state["layout"]), Summary.from_dict(state["summary"])
         built: State = {
             "summary": summary,
@@ -190,6 +210,7 @@ def load(path: str | os.PathLike[str]) -> Model:
             "sensors": SensorChecks(layout, **state["sensors"]),
             "namer": state["namer"] and _namer(state["namer"], layout),
             "hints": Hints(layout, **state["hints"]),
+            "vehicle": state["vehicle"] and Vehicle.from_state(state["vehicle"]),
         }
         model = Model(**state | built)
         # Parts that do not fit each other show on the first row, and that must not be in mid-mission.

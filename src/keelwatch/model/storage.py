@@ -15,7 +15,7 @@ from keelwatch.limits import MAX_MODEL_BYTES
 from keelwatch.support.files import replacing
 from keelwatch.support.types import State
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _DOCUMENT = "model.json"
 # A two-item list, not a dict, stands for an array: users' channel names are dict keys, and could mimic one.
 _ARRAY = "\0array"
@@ -41,8 +41,8 @@ def save_state(state: State, path: str | os.PathLike[str]) -> None:
             archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, compresslevel=1)
 
 
-def load_state(path: str | os.PathLike[str]) -> State:
-    """Read what `save_state` wrote, checking the version and the sizes before any array is made."""
+def load_state(path: str | os.PathLike[str]) -> tuple[State, int]:
+    """What `save_state` wrote, and its format. The version and the sizes are checked before any array is made."""
     try:
         with zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_MODEL_BYTES:
@@ -56,8 +56,7 @@ def load_state(path: str | os.PathLike[str]) -> State:
                     f"{path} is in model format {document['version']}, from a newer Keelwatch; "
                     f"this one reads format {FORMAT_VERSION}. Upgrade Keelwatch."
                 )
-            state: State = _with_arrays(document["model"], archive, set())
-            return state
+            return _with_arrays(document["model"], archive, set()), document["version"]
     except OSError as error:
         raise ModelFileError(
             f"Cannot open the model {path}: {error.strerror or error}. Check the path, or run `keelwatch fit`."

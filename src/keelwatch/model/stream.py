@@ -1,11 +1,16 @@
 """Checking a mission as it arrives."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 
 from keelwatch.alarms.coverage import Coverage
-from keelwatch.alarms.events import Event
+from keelwatch.alarms.events import Event, worst_first
+from keelwatch.alarms.monitor import Checked, Monitor
 from keelwatch.alarms.readings import Readings
+from keelwatch.alarms.verdict import standing_advice
+from keelwatch.checks.signals import Sampler, Signals
+from keelwatch.checks.thrusters import ThrusterHealth
 from keelwatch.diagnosis.episodes import Episodes
 from keelwatch.errors import UsageError
 from keelwatch.logs import Source, read_with
@@ -13,6 +18,9 @@ from keelwatch.logs.options import TIME_OF_DAY, ReadOptions
 from keelwatch.logs.recording import Recording
 from keelwatch.model.engine import Engine
 from keelwatch.support.types import Bools
+from keelwatch.support.words import series
+from keelwatch.vehicle.description import Vehicle
+from keelwatch.vehicle.translation import Translation, Translator
 
 _DAY = 86400.0
 
@@ -27,29 +35,49 @@ class Status:
     time: float | None = None
     score: float | None = None
     event: Event | None = None
+    """The worst of the events that are open."""
+    worst: Event | None = None
+    """The worst event of the mission so far, open or closed."""
+    advice: str | None = None
+    """The most urgent of the mission so far. It is "continue" only while the vehicle is being judged."""
+    action: str = ""
+    """The advice as a sentence."""
+    thrusters: tuple[ThrusterHealth, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Judge:
+    """The parts of a stream that a model brings."""
+
+    engine: Engine
+    coverage: Coverage
+    episodes: Episodes
 
 
 class Stream:
-    """Feeds chunks of one mission through a model. Made by `Model.stream`.
+    """Feeds chunks of one mission through the checks, and through a model if there is one.
 
-    Any cutting of a mission into chunks gives the same closed events as `Model.check`.
+    Any cutting of a mission into chunks gives the same closed events as `check`.
     """
 
-    def __init__(
-        self,
-        engine: Engine,
-        coverage: Coverage,
-        episodes: Episodes,
-        options: ReadOptions,
-        observe: Callable[[Readings, Bools], None] | None = None,
-    ) -> None:
-        self.coverage = coverage
-        self._engine, self._episodes, self._options, self._observe = engine, episodes, options, observe
+    def __init__(self, monitor: Monitor, judge: Judge | None, options: ReadOptions, vehicle: Vehicle | None) -> None:
+        self.monitor, self.judge = monitor, judge
+        self.translation: Translation | None = None
+        """Of the latest chunk."""
+        self.on_readings: Callable[[Readings, Bools], None] | None = None
+        self.on_checked: Callable[[Signals, Checked], None] | None = None
+        self._options, self._translator = options, Translator(vehicle)
+        self._sampler = Sampler(judge.engine.layout.step if judge else 0.0)
         self._origin: float | None = None
         self._shift = 0.0
         self._rows_read = 0
-        self._latest: Readings | None = None
-        self._open: Event | None = None
+        self._readings: Readings | None = None
+        self._checked: tuple[Signals, Checked] | None = None
+        self._numbers: dict[tuple[bool, int], int] = {}
+        self._count = 0
+        self._open: dict[int, Event] = {}
+        self._worst_closed: dict[str, Event] = {}
+        """By advice."""
         self._closed = False
 
     def push(self, chunk: Source) -> list[Event]:
@@ -57,22 +85,72 @@ class Stream:
 
         Returns the events that opened, changed (in leading channel, diagnosis or advice) or closed.
         """
-        return self._news([*self._take(chunk), *self._episodes.provisional()])
+        found, anomalies = self._take(chunk)
+        return self._news(found, anomalies + (self.judge.episodes.provisional() if self.judge else []))
 
     def close(self, last: Source | None = None) -> list[Event]:
         """End the mission, after any `last` chunk. Returns the events that this closes."""
         if self._closed:
             return []
-        events = [] if last is None else self._take(last)
+        found, anomalies = ([], []) if last is None else self._take(last)
         self._closed = True
-        return self._news([*events, *self._track(self._engine.close()), *self._episodes.close()])
+        found += self._run_checks(self._sampler.close()) + self.monitor.close()
+        if self.judge:
+            anomalies += self._run_model(self.judge, self.judge.engine.close()) + self.judge.episodes.close()
+        return self._news(found, anomalies)
 
-    def _take(self, chunk: Source) -> list[Event]:
+    @property
+    def status(self) -> Status:
+        """The state at the latest row."""
+        rows = [(self._readings.frames.time, self._readings.score)] if self._readings else []
+        rows += [(self._checked[0].time, self._checked[1].score)] if self._checked else []
+        if not rows:
+            return Status("inconclusive", "No data yet." if self.judge or not self.translation else self._doubt() or "")
+        score = max((float(scores[-1]) for _, scores in rows if scores[-1] >= 0), default=None)
+        doubt, events = self._doubt(), worst_first([*self._open.values(), *self._worst_closed.values()])
+        now = Status("healthy", self._all_well(), max(float(time[-1]) for time, _ in rows), score, advice="continue")
+        if self._open:
+            event = worst_first(self._open.values())[0]
+            now = replace(now, verdict="fault", reason=event.summary, event=event)
+        elif doubt:
+            now = replace(now, verdict="inconclusive", reason=doubt, score=None)
+        advice, action = standing_advice(events, in_doubt=False) if events else ("continue", "")
+        if doubt and advice == "continue":
+            now = replace(now, advice=None)
+        else:
+            now = replace(now, advice=advice, action=action)
+        return replace(now, worst=events[0] if events else None, thrusters=self.monitor.thrusters.health())
+
+    def _doubt(self) -> str | None:
+        if self.judge:
+            return self.judge.coverage.doubt_now(self._readings) if self._readings else "No data yet."
+        if self._checked and not self._checked[0].armed[-1]:
+            return "The vehicle is disarmed."
+        return self.monitor.thrusters.doubt_now()
+
+    def _all_well(self) -> str:
+        if self.judge:
+            return "Every channel is within its healthy range."
+        return f"Nothing is wrong in what can be checked: {series(self.monitor.scope().checked)}."
+
+    def _take(self, chunk: Source) -> tuple[list[Event], list[Event]]:
+        """The events of the checks, and those that the model closed."""
         if self._closed:
             raise UsageError("This stream is closed. Start another with model.stream().")
         if hasattr(chunk, "columns") and not len(chunk):
-            return []
+            return [], []
         log = read_with(chunk, self._options)
+        shift = self._shift_of(log, chunk)
+        self.translation = translation = self._translator.push(log)
+        # Both grids go as far as either has data, so that events are numbered alike however the log is cut.
+        heard = [*translation.quantities.values(), *(self.judge.engine.used(translation.log) if self.judge else ())]
+        until = shift + max((float(channel.time[-1]) for channel in heard if len(channel.time)), default=-math.inf)
+        found = self._run_checks(self._sampler.push(translation, shift, until))
+        if not self.judge:
+            return found, []
+        return found, self._run_model(self.judge, self.judge.engine.push(translation.log, shift, until))
+
+    def _shift_of(self, log: Recording, chunk: Source) -> float:
         shift = 0.0
         if log.origin is not None:
             self._origin = log.origin if self._origin is None else self._origin
@@ -84,40 +162,46 @@ class Stream:
             shift = self._rows_read / self._options.rate
             self._rows_read += round(log.duration * self._options.rate) + 1
         self._shift = shift
-        return self._track(self._engine.push(log, shift))
+        return shift
 
-    @property
-    def status(self) -> Status:
-        """The state at the latest row."""
-        if self._latest is None:
-            return Status("inconclusive", "No data yet.")
-        time, score = float(self._latest.frames.time[-1]), float(self._latest.score[-1])
-        if self._open:
-            return Status("fault", f"{self._open.evidence[0]}.", time, score if score >= 0 else None, self._open)
-        if doubt := self.coverage.doubt_now(self._latest):
-            return Status("inconclusive", doubt, time)
-        return Status("healthy", "Every channel is within its healthy range.", time, score)
-
-    def _track(self, blocks: Iterator[Readings]) -> list[Event]:
+    def _run_checks(self, blocks: Iterable[Signals]) -> list[Event]:
         events: list[Event] = []
-        for readings in blocks:
-            self._latest = readings
-            self.coverage.add(readings)
-            alarm, closed = self._episodes.push(readings)
-            events += closed
-            if self._observe:
-                self._observe(readings, alarm)
+        for signals in blocks:
+            self._checked = signals, self.monitor.push(signals)
+            events += self._checked[1].events
+            if self.on_checked:
+                self.on_checked(*self._checked)
         return events
 
-    def _news(self, events: list[Event]) -> list[Event]:
-        """Drop the updates that tell nothing new."""
+    def _run_model(self, judge: Judge, blocks: Iterable[Readings]) -> list[Event]:
+        events: list[Event] = []
+        for readings in blocks:
+            self._readings = readings
+            judge.coverage.add(readings)
+            alarm, closed = judge.episodes.push(readings)
+            events += closed
+            if self.on_readings:
+                self.on_readings(readings, alarm)
+        return events
+
+    def _news(self, found: list[Event], anomalies: list[Event]) -> list[Event]:
+        """Number the events in order of time, and drop the updates that tell nothing new."""
+        latest = {(False, event.id): event for event in found} | {(True, event.id): event for event in anomalies}
         news = []
-        for event in {event.id: event for event in events}.values():
-            if self._open is None or _gist(event) != _gist(self._open):
+        for key, event in sorted(latest.items(), key=lambda item: (item[1].start, item[0])):
+            if key not in self._numbers:
+                self._numbers[key] = self._count = self._count + 1
+            event = replace(event, id=self._numbers[key])
+            before = self._open.pop(event.id, None)
+            if before is None or _gist(event) != _gist(before):
                 news.append(event)
-            self._open = event if event.state == "open" else None
+            if event.state == "open":
+                self._open[event.id] = event
+            else:
+                del self._numbers[key]
+                self._worst_closed[event.advice] = worst_first([event, self._worst_closed.get(event.advice, event)])[0]
         return news
 
 
 def _gist(event: Event) -> tuple[object, ...]:
-    return event.id, event.state, event.channels[:1], event.diagnosis and event.diagnosis.label, event.advice
+    return event.state, event.channels[:1], event.part, event.diagnosis and event.diagnosis.label, event.advice

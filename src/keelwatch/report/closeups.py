@@ -5,15 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from keelwatch.alarms.events import Event
-from keelwatch.diagnosis.advice import ADVICE
+from keelwatch.alarms.events import Event, worst_first
 from keelwatch.logs.recording import Channel
 from keelwatch.model.result import Result, Traces
 from keelwatch.report.panels import POINTS, Panel, event_shade, line, stack
 from keelwatch.report.style import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, SKY, VERMILION, Spec, tint
 from keelwatch.report.thinning import thin
-from keelwatch.signals.roles import Role
 from keelwatch.support.types import Floats
+from keelwatch.vehicle.roles import Role
 
 BAND = 3
 """The healthy band reaches this many standard deviations either side of the expected value."""
@@ -30,16 +29,11 @@ _THINNEST_BAND = 0.03
 """A band under this share of its panel's height cannot be seen."""
 
 
-def urgency(event: Event) -> tuple[float, ...]:
-    """Sorts events by how much they matter: by advice, and then by size."""
-    return ADVICE.index(event.advice), event.weight
-
-
 def featured(events: Sequence[Event]) -> list[Event]:
     """The events that are shown in full, in order of time: the first, the weightiest of each sort, then by weight."""
-    lightest_first = sorted(events, key=urgency)
+    lightest_first = worst_first(events)[::-1]
     sorts = {(event.channels[0], event.diagnosis and event.diagnosis.label): event for event in lightest_first}
-    ranked = [*events[:1], *sorted(sorts.values(), key=urgency, reverse=True), *reversed(lightest_first)]
+    ranked = [*events[:1], *worst_first(sorts.values()), *reversed(lightest_first)]
     chosen = list({event.id: event for event in ranked}.values())[:_MOST_EVENTS]
     return sorted(chosen, key=lambda event: event.id)
 
@@ -52,7 +46,7 @@ def event_figures(result: Result) -> list[tuple[Event, Spec]]:
     for event in events:
         margin = max(0.3 * (event.end - event.start), 100 * layout.step)
         rows = slice(*np.searchsorted(result.timeline.time, (event.start - margin, event.end + margin / 2)))
-        wanted.append((rows, [*event.channels[:_MOST_CHANNELS], *commands]))
+        wanted.append((rows, [*(n for n in event.channels[:_MOST_CHANNELS] if n in layout.names), *commands]))
     panels = sum(len(event.channels[:_MOST_CHANNELS]) + 1 for event in events)
     figures = []
     for event, (rows, _), traces in zip(events, wanted, result.excerpts(wanted), strict=True):

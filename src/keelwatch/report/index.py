@@ -10,11 +10,11 @@ from urllib.parse import quote
 
 import numpy as np
 
-from keelwatch.alarms.events import rounded
-from keelwatch.diagnosis.advice import ADVICE
+from keelwatch.alarms.events import ADVICE
 from keelwatch.model.result import Result
 from keelwatch.report.page import write_page
 from keelwatch.report.style import GREY, VERDICTS, VERMILION, Spec, label
+from keelwatch.support.words import rounded
 
 Entry: TypeAlias = dict[str, Any]
 

@@ -5,15 +5,16 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
+from keelwatch.alarms.events import worst_first
 from keelwatch.logs.recording import name_key
 from keelwatch.model.result import Result
 from keelwatch.report import misses
-from keelwatch.report.closeups import BAND, closest_call, event_figures, urgency
+from keelwatch.report.closeups import BAND, closest_call, event_figures
 from keelwatch.report.page import write_page
 from keelwatch.report.pictures import method_pictures
 from keelwatch.report.timeline import timeline_figure
-from keelwatch.signals.roles import JUDGED, USED, Role
 from keelwatch.support.files import protect_inputs
+from keelwatch.vehicle.roles import JUDGED, USED, Role
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Unwatched:
 def write_report(result: Result, path: str | os.PathLike[str]) -> Path:
     """Write the report as one HTML file that needs no network."""
     protect_inputs(path, result.log.paths)
-    faults = [event.fault for event in sorted(result.events, key=urgency, reverse=True) if event.fault]
+    faults = [event.title for event in worst_first(result.events) if event.title]
     leaders = Counter(event.channels[0] for event in result.events)
     unwatched = _unwatched(result)
     absent = {name for group in unwatched for name in group.names}
@@ -42,7 +43,7 @@ def write_report(result: Result, path: str | os.PathLike[str]) -> Path:
         leaders=[f"{name} ({number:,})" for name, number in leaders.most_common()],
         closest=closest_call(result) if result.verdict == "healthy" else None,
         band=BAND,
-        peaks=[peak for peak in result.summary.calibration.peaks if peak is not None],
+        peaks=[peak for peak in result.summary.calibration.peaks if peak is not None] if result.summary else [],
         watched=[c.name for c in result.layout.columns if c.role in (*JUDGED, Role.FLAG) and c.name not in absent],
         unwatched=unwatched,
         misses=misses,
@@ -53,6 +54,8 @@ def write_report(result: Result, path: str | os.PathLike[str]) -> Path:
 def _unwatched(result: Result) -> list[Unwatched]:
     """What this log lacked, what the model leaves out, and what is new to the model."""
     summary, layout, channels = result.summary, result.layout, list(result.log.channels)
+    if not summary:
+        return []
     located = layout.locate(channels)
     present = {layout.names[column] for column in located.values()}
     groups = {

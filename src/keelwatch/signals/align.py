@@ -12,10 +12,10 @@ from keelwatch.limits import MAX_GRID_ROWS
 from keelwatch.logs.recording import Recording
 from keelwatch.signals.frames import Frames
 from keelwatch.signals.layout import Layout
-from keelwatch.signals.roles import Role
 from keelwatch.signals.survey import LARGEST
 from keelwatch.support.types import Floats, Ints
 from keelwatch.support.words import duration
+from keelwatch.vehicle.roles import Role
 
 _SLACK = 1e-4
 """In steps: a stamp this close after a row's time is rounding error, and belongs to that row."""
@@ -38,28 +38,37 @@ class _Samples:
 class Aligner:
     """Turns chunks of a recording into `Frames`. A row is given out once a later sample has arrived."""
 
-    def __init__(self, layout: Layout) -> None:
-        self._layout = layout
-        columns = layout.columns
-        self._hold = np.array([column.hold for column in columns])
-        self._wave = {index: column.wave for index, column in enumerate(columns) if column.wave}
-        self._is_angle = np.array([column.role is Role.ANGLE for column in columns])
-        self._is_state = np.array([column.role in (Role.FLAG, Role.ARMED) for column in columns])
-        self._armed = layout.having(Role.ARMED)
-        self._must_arm = np.array([not columns[i].optional for i in self._armed], dtype=bool)[:, None]
+    def __init__(self, layout: Layout, *, block_rows: int | None = None) -> None:
         # A command becomes many terms. Arrays of several megabytes cost a page fault for each page, every time.
-        width = len(columns) + sum(self._wave.values()) // 8 + 40 * len(layout.having(Role.COMMAND))
-        self._block = max(16, _CELLS // width)
+        waves = sum(column.wave for column in layout.columns)
+        width = len(layout.columns) + waves // 8 + 40 * len(layout.having(Role.COMMAND))
+        self._block = block_rows or max(16, _CELLS // width)
         self._waiting: dict[tuple[int, ...], _Samples] = {}
         self._next_row: int | None = None
         self._latest = -math.inf
-        self._held = np.full(len(columns), np.nan)
-        self._held_at = np.full(len(columns), -np.inf)
+        self._held, self._held_at = np.empty(0), np.empty(0)
+        self.widen(layout)
 
-    def push(self, chunk: Recording, shift: float = 0.0) -> Iterator[Frames]:
-        """Take in a chunk whose times plus `shift` are on the grid's clock. Yields blocks of finished rows."""
+    def widen(self, layout: Layout) -> None:
+        """Go on with a layout that has the same step, and more columns after the present ones."""
+        self.layout, columns = layout, layout.columns
+        self._hold = np.array([column.hold for column in columns])
+        self._wave = {index: column.wave for index, column in enumerate(columns) if column.wave}
+        self._takes_last = np.array([column.role in (Role.ANGLE, Role.SETTING) for column in columns])
+        self._is_state = np.array([column.role in (Role.FLAG, Role.ARMED) for column in columns])
+        self._armed = layout.having(Role.ARMED)
+        self._must_arm = np.array([not columns[i].optional for i in self._armed], dtype=bool)[:, None]
+        added = len(columns) - len(self._held)
+        self._held = np.r_[self._held, np.full(added, np.nan)]
+        self._held_at = np.r_[self._held_at, np.full(added, -np.inf)]
+
+    def push(self, chunk: Recording, shift: float = 0.0, until: float = -math.inf) -> Iterator[Frames]:
+        """Take in a chunk whose times plus `shift` are on the grid's clock. Yields blocks of finished rows.
+
+        `until` is a time on that clock which the mission is known to have reached, from channels of its own.
+        """
         clocks: dict[int, list[tuple[int, str]]] = {}
-        for name, column in self._layout.locate(list(chunk.channels)).items():
+        for name, column in self.layout.locate(list(chunk.channels)).items():
             if len(time := chunk.channels[name].time):
                 clocks.setdefault(id(time), []).append((column, name))
         for members in clocks.values():
@@ -67,31 +76,42 @@ class Aligner:
             time = chunk.channels[members[0][1]].time
             samples = _Samples(time + shift if shift else time, [chunk.channels[n].values for _, n in members])
             self._admit(tuple(column for column, _ in members), samples, chunk.name)
-        if self._waiting:
-            yield from self._rows_before(math.ceil(self._latest / self._layout.step - _SLACK))
+        if self._begun:
+            self._reach(until, self._latest, chunk.name)
+            yield from self._rows_before(math.ceil(self._latest / self.layout.step - _SLACK))
 
     def close(self) -> Iterator[Frames]:
         """Yield the last row, if the samples reach its time or a flag changed in it."""
-        if self._waiting:
-            yield from self._rows_before(math.floor(self._latest / self._layout.step + _SLACK) + 1)
+        if self._begun:
+            yield from self._rows_before(math.floor(self._latest / self.layout.step + _SLACK) + 1)
         # A leak may be the last thing that a vehicle logs.
         if any(
             self._is_state[column] and (np.abs(values - self._held[column]) > 0).any()
             for columns, samples in self._waiting.items()
             for column, values in zip(columns, samples.values, strict=True)
         ):
-            yield from self._rows_before(math.ceil(self._latest / self._layout.step) + 1)
+            yield from self._rows_before(math.ceil(self._latest / self.layout.step) + 1)
 
-    def _admit(self, columns: tuple[int, ...], samples: _Samples, name: str) -> None:
-        step = self._layout.step
+    @property
+    def _begun(self) -> bool:
+        return math.isfinite(self._latest)
+
+    def _reach(self, time: float, first: float, name: str) -> None:
+        """Note that the mission has come as far as `time`, from samples that begin at `first`."""
+        if time == -math.inf:
+            return
+        step = self.layout.step
         before = self._latest if self._next_row is None else self._next_row * step
-        span = samples.time[-1] - (before if math.isfinite(before) else samples.time[0])
+        span = time - (before if math.isfinite(before) else first)
         if not abs(span) <= MAX_GRID_ROWS * step:
             raise LimitError(
                 f"{name} spans {duration(abs(span))}, which is more than the limit of {MAX_GRID_ROWS:,} rows "
                 f"of {duration(step)}. Look for a wrong time stamp or time unit, or split the log."
             )
-        self._latest = max(self._latest, float(samples.time[-1]))
+        self._latest = max(self._latest, time)
+
+    def _admit(self, columns: tuple[int, ...], samples: _Samples, name: str) -> None:
+        self._reach(float(samples.time[-1]), float(samples.time[0]), name)
         if (earlier := self._waiting.get(columns)) is not None and len(earlier.time):
             time = np.concatenate([earlier.time, samples.time])
             values = np.concatenate([earlier.values, samples.values], axis=1)
@@ -100,7 +120,7 @@ class Aligner:
         self._waiting[columns] = samples
 
     def _rows_before(self, stop: int) -> Iterator[Frames]:
-        step = self._layout.step
+        step = self.layout.step
         first = self._next_row
         if first is None:
             first = math.ceil(min(samples.time[0] for samples in self._waiting.values()) / step - _SLACK)
@@ -116,7 +136,7 @@ class Aligner:
         }
 
     def _rows(self, start: int, stop: int, taken: dict[tuple[int, ...], int]) -> Frames:
-        step = self._layout.step
+        step = self.layout.step
         time = (np.arange(start, stop) * step).round(9)
         edges = (np.arange(start - 1, stop) + _SLACK) * step
         parts: list[tuple[tuple[int, ...], _Summary]] = []
@@ -148,9 +168,9 @@ class Aligner:
     def _finish(self, time: Floats, mean: Floats, last: Floats, seen_at: Floats, waves: dict[int, Floats]) -> Frames:
         """Fill empty rows from the last sample while it still stands, and blank idle time."""
         values = mean
-        values[self._is_angle] = last[self._is_angle]
+        values[self._takes_last] = last[self._takes_last]
         empty = np.isnan(mean)
-        if empty.any():
+        if has_gaps := empty.any():
             gappy = np.flatnonzero(empty.any(axis=1))
             source = np.maximum.accumulate(np.where(empty[gappy], 0, np.arange(1, len(time) + 1)), axis=1)
             for recent, carried in ((last, self._held), (seen_at, self._held_at)):
@@ -167,7 +187,7 @@ class Aligner:
             values[np.ix_(~self._is_state, idle)] = np.nan
             for wave in waves.values():
                 wave[idle] = np.nan
-        return Frames(time, np.ascontiguousarray(values.T), waves, idle)
+        return Frames(time, np.ascontiguousarray(values.T), waves, idle, empty.T if has_gaps else None)
 
 
 def align(log: Recording, layout: Layout) -> Frames:

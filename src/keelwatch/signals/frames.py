@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from keelwatch.signals.layout import Layout
-from keelwatch.signals.roles import JUDGED
 from keelwatch.support.types import Bools, Floats
+from keelwatch.vehicle.roles import JUDGED
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,13 +23,22 @@ class Frames:
     """For each fast column, shape (rows, column.wave): its raw samples, evenly spaced; NaN where missing."""
     idle: Bools
     """Shape (rows,): the vehicle is disarmed. Only flags have values in such rows."""
+    empty: Bools | None = None
+    """Shape (rows, columns): no sample came in the row, so any value is an earlier one. None stands for all False."""
+
+    @cached_property
+    def fresh(self) -> Bools:
+        """Shape (rows, columns): the value comes from samples of this row."""
+        present = ~np.isnan(self.values)
+        return present if self.empty is None else present & ~self.empty
 
     def __len__(self) -> int:
         return len(self.time)
 
     def __getitem__(self, rows: slice) -> "Frames":
         waves = {column: wave[rows] for column, wave in self.waves.items()}
-        return Frames(self.time[rows], self.values[rows], waves, self.idle[rows])
+        empty = None if self.empty is None else self.empty[rows]
+        return Frames(self.time[rows], self.values[rows], waves, self.idle[rows], empty)
 
     def between(self, start: float | None, end: float | None) -> "Frames":
         """The rows from `start` to `end` seconds, both included. None leaves that side open."""
@@ -49,6 +59,7 @@ class Frames:
             np.concatenate([part.values for part in parts]),
             {column: np.concatenate([part.waves[column] for part in parts]) for column in parts[0].waves},
             np.concatenate([part.idle for part in parts]),
+            None if all(part.empty is None for part in parts) else ~np.concatenate([part.fresh for part in parts]),
         )
 
 

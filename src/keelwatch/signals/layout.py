@@ -9,15 +9,18 @@ import numpy as np
 
 from keelwatch.errors import FitError, LimitError
 from keelwatch.limits import MAX_MODEL_CHANNELS, MAX_ROW_SAMPLES
-from keelwatch.signals.roles import JUDGED, USED, Role, full_turn
+from keelwatch.signals.roles import full_turn
 from keelwatch.signals.survey import Survey, channel_keys
 from keelwatch.support.types import Ints, State
 from keelwatch.support.words import duration, listing
+from keelwatch.vehicle.roles import JUDGED, USED, Role
 
 FINEST_STEP = 0.04
 """Seconds. Logs faster than this are judged in windows of about `WINDOW`."""
 WINDOW = 0.1
 FEWEST_WAVE_SAMPLES = 4
+SHORTEST_HOLD = 1.5
+"""Seconds for which any sample stands, so that a model also serves telemetry, which may come only once a second."""
 
 
 @dataclass(frozen=True)
@@ -29,14 +32,14 @@ class Column:
     unit: str
     hold: float
     """Seconds for which a sample stands before the channel counts as missing."""
-    wave: int
+    wave: int = 0
     """Samples per row if the channel is fast, and otherwise 0."""
-    resolution: float
+    resolution: float = 0.0
     """The smallest step that the sensor shows."""
-    turn: float
+    turn: float = 0.0
     """A full turn if the channel is an angle, and otherwise 0."""
-    optional: bool
-    """Whether some healthy missions lacked it."""
+    optional: bool = False
+    """Whether over a quarter of the healthy missions lacked it."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,7 @@ class Layout:
     columns: tuple[Column, ...]
 
     def __post_init__(self) -> None:
-        if (fastest := max(self.columns, key=lambda column: column.wave)).wave > MAX_ROW_SAMPLES:
+        if self.columns and (fastest := max(self.columns, key=lambda column: column.wave)).wave > MAX_ROW_SAMPLES:
             raise LimitError(
                 f"{fastest.name} has {fastest.wave:,} samples in {duration(self.step)}, and the limit is "
                 f"{MAX_ROW_SAMPLES:,}. Check its time unit, or leave it out with --ignore."
@@ -123,9 +126,9 @@ def _column(entry: Survey, role: Role, step: float, missions: int) -> Column:
         name=entry.name,
         role=role,
         unit=entry.unit,
-        hold=math.inf if on_change else max(3.5 * entry.period, 1.5 * pause),
+        hold=math.inf if on_change else max(3.5 * entry.period, 1.5 * pause, SHORTEST_HOLD),
         wave=samples if samples >= FEWEST_WAVE_SAMPLES and role in (Role.RESPONSE, Role.WANDERER) else 0,
         resolution=float(steps[steps > 0].min()) if steps.any() else 0.0,
         turn=float(full_turn(entry.runs, entry.unit)) if role is Role.ANGLE else 0.0,
-        optional=len(entry.runs) < missions,
+        optional=len(entry.runs) < 0.75 * missions,
     )

@@ -1,8 +1,6 @@
 """What part each channel plays, inferred from its name and its healthy values."""
 
-import re
 from collections.abc import Mapping, Sequence
-from enum import StrEnum
 
 import numpy as np
 
@@ -11,26 +9,8 @@ from keelwatch.logs.recording import matching
 from keelwatch.signals.survey import Survey
 from keelwatch.support.types import Floats
 from keelwatch.support.words import listing
-
-
-class Role(StrEnum):
-    """How a channel is treated."""
-
-    CLOCK = "clock"  # a clock or counter: left out
-    SETTING = "setting"  # fixed within a mission: left out
-    COMMAND = "command"  # explains responses
-    RESPONSE = "response"  # judged against commands and other channels
-    ANGLE = "angle"  # wraps around: judged by its rate of turn
-    POSITION = "position"  # position or environment: left out
-    WANDERER = "wanderer"  # drifts slowly when healthy: judged by its change
-    FLAG = "flag"  # alarms on a value that training never showed
-    ARMED = "armed"  # zero while the vehicle is idle; that time is left out
-    DEAD = "dead"  # has no data
-    IGNORED = "ignored"
-
-
-JUDGED = (Role.RESPONSE, Role.ANGLE, Role.WANDERER)
-USED = (*JUDGED, Role.COMMAND, Role.FLAG, Role.ARMED)
+from keelwatch.vehicle.names import name_words
+from keelwatch.vehicle.roles import Role
 
 _VARIES = Role.RESPONSE, "varies"
 _SYNONYMS = {
@@ -91,16 +71,6 @@ def assign_roles(
     for command in [entry for entry in surveys if found[entry.name][0] is Role.COMMAND]:
         found |= dict.fromkeys(_echoes(command, varying), (Role.COMMAND, f"follows {command.name} exactly"))
     return found
-
-
-def name_words(name: str) -> set[str]:
-    """The lower-case words of a channel's name: `BAT[0].CurrTot` has bat, curr and tot."""
-    return {word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)}
-
-
-def names_a_leak(name: str) -> bool:
-    """Whether a channel's or a fault's name speaks of water in the hull."""
-    return "leak" in name.casefold() or bool(name_words(name) & {"flood", "flooded", "flooding", "ingress"})
 
 
 def shortest_turn(steps: Floats, turn: Floats | float) -> Floats:

@@ -37,3 +37,21 @@ def quantity(value: float | None, unit: str = "") -> str:
     if value is None or not math.isfinite(value):
         return "no data"
     return f"{value:.0f} {unit}".rstrip() if 1e4 <= abs(value) < 1e9 else f"{value:.4g} {unit}".rstrip()
+
+
+def contrasted(measured: float | None, expected: float | None, unit: str = "") -> tuple[str, str] | None:
+    """Two measurements as words, or None unless they differ by more than their last figure can show."""
+    if measured is None or expected is None or math.isclose(measured, expected, rel_tol=2e-3):
+        return None
+    return quantity(measured, unit), quantity(expected, unit)
+
+
+def series(phrases: Iterable[str], conjunction: str = "and") -> str:
+    """`a`, `a and b`, `a, b and c`."""
+    *others, last = list(phrases) or [""]
+    return f"{', '.join(others)} {conjunction} {last}" if others else last
+
+
+def rounded(value: float) -> float:
+    """To six figures, which hides the rounding error that differs from one chunking to another."""
+    return float(f"{value:.6g}")

@@ -30,7 +30,7 @@ from keelwatch.logs.vehicle.binary import (
 from keelwatch.logs.vehicle.clocks import last_before, strays
 from keelwatch.logs.vehicle.dataflash_errors import LEAK_SUBSYSTEM, error_message
 from keelwatch.logs.vehicle.dataflash_formats import FMT, FMT_SIZE, HEADER, Format, Units, declared_formats
-from keelwatch.logs.vehicle.profiles import ARMED, LEAK, Profile
+from keelwatch.logs.vehicle.profiles import ARMED, LEAK
 from keelwatch.logs.vehicle.texts import Texts
 from keelwatch.support.types import Floats, Ints
 from keelwatch.support.words import count, listing
@@ -97,8 +97,7 @@ def decode(path: Path, buffer: Bytes, options: ReadOptions, notes: list[str]) ->
         channels,
         selection,
         notes + profiles.remarks(profile, channels, parameters),
-        hints=profiles.hints(profile, channels, parameters),
-        platform=profile.name,
+        platform=profile,
         parameters=parameters,
         messages=messages,
         epoch=_epoch(log),
@@ -208,7 +207,7 @@ def _messages(log: _Log) -> list[Message]:
     return [*texts.take(last=True), *errors]
 
 
-def _profile(messages: list[Message], parameters: dict[str, float]) -> Profile:
+def _profile(messages: list[Message], parameters: dict[str, float]) -> str:
     for message in messages:
         if profile := _FIRMWARE.get(message.text.partition(" ")[0]):
             return profile
@@ -236,13 +235,13 @@ def _refused(log: _Log, began: float, messages: list[Message]) -> bool:
     return bool((pulses == pulses[0]).all())
 
 
-def _leak(log: _Log, began: float, messages: list[Message], profile: Profile) -> Channel | None:
+def _leak(log: _Log, began: float, messages: list[Message], profile: str) -> Channel | None:
     errors = log.table("ERR", Subsys=np.integer, ECode=np.integer)
     reports = [time for time, subsystem, code in errors if subsystem == LEAK_SUBSYSTEM and code]
     reports += [message.time for message in messages if profiles.tells_of_leak(message.text)]
     if reports:
         return steps([(began, False), (min(reports), True)])
-    return steps([(began, False)]) if profile is profiles.ARDUSUB else None
+    return steps([(began, False)]) if profile == profiles.ARDUSUB else None
 
 
 def _epoch(log: _Log) -> float | None:

@@ -15,7 +15,7 @@ from keelwatch.logs.vehicle.binary import PADDING, Bytes, Field, groups, instanc
 from keelwatch.logs.vehicle.mavlink_messages import Message, message
 from keelwatch.logs.vehicle.mavlink_packets import LONGEST_PACKET, Packets, find_packets
 from keelwatch.logs.vehicle.mavlink_senders import Senders
-from keelwatch.logs.vehicle.profiles import ARMED, LEAK, Profile
+from keelwatch.logs.vehicle.profiles import ARMED, LEAK
 from keelwatch.logs.vehicle.texts import Texts
 from keelwatch.support.types import Bools, Floats, Ints
 
@@ -52,14 +52,14 @@ class Decoder:
         self._unfinished = b""
 
     @property
-    def profile(self) -> Profile | None:
+    def profile(self) -> str | None:
         """The kind of vehicle, once its autopilot has sent a heartbeat."""
         return None if self.senders.autopilot is None else self.senders.autopilots[self.senders.autopilot]
 
     @property
     def parameters(self) -> dict[str, float]:
         """The latest value of each parameter that the autopilot has sent."""
-        codes = _INTEGER_PARAMETERS if self.profile is profiles.PX4 else {}
+        codes = _INTEGER_PARAMETERS if self.profile == profiles.PX4 else {}
         sent = self._parameters.items()
         return {name: float(struct.unpack_from(codes.get(kind, "<f"), raw)[0]) for name, (raw, kind) in sent}
 
@@ -138,7 +138,7 @@ class Decoder:
             return np.array([profiles.tells_of_leak(text(line)) for line in content["text"].tolist()])
         # From an autopilot, and on any other vehicle, the old bit means obstacle avoidance.
         endings = (
-            _LEAK_BITS if self.profile is profiles.ARDUSUB and sender not in self.senders.autopilots else ["_extended"]
+            _LEAK_BITS if self.profile == profiles.ARDUSUB and sender not in self.senders.autopilots else ["_extended"]
         )
         reports = np.zeros(len(content), dtype=bool)
         for ending in endings:
@@ -149,7 +149,7 @@ class Decoder:
     def _leak(self, now: float, leak_at: float | None) -> dict[str, Channel]:
         """The flag is 0 from the start and 1 from the first report on: water that has got in stays in."""
         samples = []
-        if self._leak_given is None and (self.profile is profiles.ARDUSUB or leak_at is not None):
+        if self._leak_given is None and (self.profile == profiles.ARDUSUB or leak_at is not None):
             samples.append((now, False))
         if leak_at is not None and not self._leak_given:
             samples.append((leak_at, True))

@@ -4,7 +4,6 @@ from collections import Counter
 
 from keelwatch.logs.vehicle import profiles
 from keelwatch.logs.vehicle.binary import groups
-from keelwatch.logs.vehicle.profiles import Profile
 from keelwatch.support.types import Ints
 
 _NO_AUTOPILOT, _PX4_AUTOPILOT, _GROUND_STATION = 8, 12, 6
@@ -21,7 +20,7 @@ class Senders:
 
     def __init__(self, system: int | None = None) -> None:
         self.system = system
-        self.autopilots: dict[int, Profile] = {}
+        self.autopilots: dict[int, str] = {}
         """Every autopilot that was heard, in order."""
         self.autopilot: int | None = None
         """The vehicle's, once it has sent a heartbeat."""

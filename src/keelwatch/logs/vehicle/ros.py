@@ -7,7 +7,6 @@ from tempfile import TemporaryDirectory
 from keelwatch.errors import ReadError
 from keelwatch.logs.options import ReadOptions
 from keelwatch.logs.recording import Recording
-from keelwatch.logs.vehicle import profiles
 from keelwatch.logs.vehicle.assembly import Selection, assemble
 from keelwatch.logs.vehicle.ros_bag import read_bag
 from keelwatch.logs.vehicle.ros_db3 import read_db3
@@ -32,7 +31,7 @@ def read(path: Path, options: ReadOptions) -> Recording:
     if path.is_dir() and topics.messages < (listed := _listed_messages(path)):
         notes.append(f"metadata.yaml lists {listed:,} messages, and the folder's files hold {topics.messages:,}.")
     channels = topics.channels(notes)
-    hints = profiles.ros_hints(channels) | dict.fromkeys(topics.unsteady & channels.keys(), "ignored")
+    hints = dict.fromkeys(topics.unsteady & channels.keys(), "ignored")
     return assemble(path, channels, selection, notes, hints=hints, platform="ROS", epoch=0.0, origin=topics.began)
 
 

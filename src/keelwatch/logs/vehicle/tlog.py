@@ -51,15 +51,13 @@ def decode(
     channels = decoder.decode(buffer, packets, time)
     notes += _other_vehicles(decoder)
     profile = decoder.profile or profiles.OTHER
-    hints = profiles.hints(profile, channels, decoder.parameters)
     notes += profiles.remarks(profile, channels, decoder.parameters)
     return assemble(
         path,
         channels,
         decoder.selection,
         notes,
-        hints=hints,
-        platform=profile.name,
+        platform=profile,
         parameters=decoder.parameters,
         messages=decoder.texts.take(last=True),
         epoch=0.0,

@@ -64,14 +64,12 @@ def read(path: Path, options: ReadOptions) -> Recording:
                 armed &= topics[topic, 0][switch] == 0
             channels[ARMED] = Channel(clocks[topic, 0], armed.astype(float))
     notes += profiles.remarks(profiles.PX4, channels, {})
-    hints = profiles.hints(profiles.PX4, channels, {})
     parameters = log.initial_parameters | {name: value for _, name, value in log.changed_parameters}
     return assemble(
         path,
         channels,
         selection,
         notes,
-        hints=hints,
         platform="PX4",
         parameters={name: float(value) for name, value in parameters.items() if isinstance(value, int | float)},
         messages=_messages(log),

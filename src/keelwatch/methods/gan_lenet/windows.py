@@ -11,10 +11,11 @@ from keelwatch.methods.finding import HEALTHY
 from keelwatch.signals.filters import Holder
 from keelwatch.signals.frames import Frames
 from keelwatch.signals.layout import Layout
-from keelwatch.signals.roles import JUDGED, Role, shortest_turn
+from keelwatch.signals.roles import shortest_turn
 from keelwatch.signals.spectra import band_levels
 from keelwatch.support.types import Bools, Floats, Ints
 from keelwatch.support.words import duration
+from keelwatch.vehicle.roles import JUDGED, Role
 
 SIDE = 32
 """Rows in a window, and pixels along an image's side."""

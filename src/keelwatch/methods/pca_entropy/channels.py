@@ -10,10 +10,10 @@ from keelwatch.logs.recording import matching
 from keelwatch.methods.base import Training
 from keelwatch.signals.frames import Frames
 from keelwatch.signals.layout import FINEST_STEP, Column
-from keelwatch.signals.quantities import ACCELERATION, CURRENT, VIBRATION
-from keelwatch.signals.roles import Role, name_words
 from keelwatch.support.types import Floats
 from keelwatch.support.words import listing
+from keelwatch.vehicle.names import ACCELERATION, CURRENT, VIBRATION, name_words
+from keelwatch.vehicle.roles import Role
 
 CHAIN = ("vibration", "current", "rpm", "input_voltage")
 PARTS = (*CHAIN, "battery_voltage", "throttle")

@@ -11,8 +11,8 @@ from keelwatch.methods.pca_entropy.baseline import Baseline, Departures, power, 
 from keelwatch.methods.pca_entropy.rules import DETECTION
 from keelwatch.signals.frames import Frames
 from keelwatch.signals.layout import Layout
-from keelwatch.signals.roles import Role
 from keelwatch.support.types import Floats
+from keelwatch.vehicle.roles import Role
 
 FLOOR = 5.0
 """The default preset never alarms within this many healthy deviations."""

@@ -7,8 +7,8 @@ import numpy as np
 from keelwatch.signals.filters import Holder, Smoother, Smoothers
 from keelwatch.signals.frames import Frames
 from keelwatch.signals.layout import Layout
-from keelwatch.signals.roles import Role
 from keelwatch.support.types import Bools, Floats
+from keelwatch.vehicle.roles import Role
 
 MEMORY_ROWS = (1, 4, 16, 64)
 """Time constants with which commands act on responses: 0.1 to 6.4 s at 10 Hz."""

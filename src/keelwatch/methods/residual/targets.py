@@ -7,9 +7,10 @@ import numpy as np
 from keelwatch.signals.filters import Smoother
 from keelwatch.signals.frames import Frames
 from keelwatch.signals.layout import Layout
-from keelwatch.signals.roles import JUDGED, Role, shortest_turn
+from keelwatch.signals.roles import shortest_turn
 from keelwatch.signals.spectra import band_count, band_levels
 from keelwatch.support.types import Bools, Floats
+from keelwatch.vehicle.roles import JUDGED, Role
 
 WANDER_ROWS = 16
 """A wanderer's change is taken against its own mean over about this many rows."""

@@ -16,8 +16,8 @@ from keelwatch.methods.residual.statistics import SPANS, Effects, Links, Statist
 from keelwatch.methods.residual.targets import Targets
 from keelwatch.signals.filters import Smoother
 from keelwatch.signals.frames import Frames
-from keelwatch.signals.roles import Role
 from keelwatch.support.types import Bools, Floats
+from keelwatch.vehicle.roles import Role
 
 _FOLDS = 8
 _PIECE = 24 * STRETCH

@@ -12,5 +12,7 @@ Picture: TypeAlias = tuple[str, str, Any]
 
 def method_pictures(result: Result) -> list[Picture]:
     """The pictures of the method that judged `result`."""
+    if not result.summary:
+        return []
     module = f"{__name__}.{result.summary.method.replace('-', '_')}"
     return import_module(module).pictures(result) if find_spec(module) else []

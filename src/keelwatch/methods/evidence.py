@@ -1,0 +1,50 @@
+"""How one channel departed, whichever method or check saw it."""
+
+from dataclasses import dataclass
+
+from keelwatch.support.words import contrasted, quantity
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """How one channel departed during an event. The values are those of a moment that shows it."""
+
+    channel: str
+    kind: str
+    """"level", "relation", "spread", "spectrum", "effect", "stuck", "dropout" or "flag", or a method's own."""
+    score: float
+    onset: float
+    """When it first departed, in seconds."""
+    time: float
+    """The moment that is quoted, in seconds."""
+    measured: float | None
+    expected: float | None
+    unit: str
+    text: str = ""
+    """The same as a clause, where the method or the check words it itself."""
+
+    def __str__(self) -> str:
+        if self.text:
+            return self.text
+        if self.kind in _WITHOUT_VALUES:
+            return f"{self.channel} {_WITHOUT_VALUES[self.kind]}"
+        if self.kind == "stuck":
+            return f"{self.channel} was stuck at {quantity(self.measured, self.unit)}"
+        if self.kind == "flag":
+            return f"{self.channel} changed from its healthy value of {quantity(self.expected, self.unit)}"
+        pair = contrasted(self.measured, self.expected, self.unit)
+        if self.kind == "effect":
+            return f"{self.channel} had too little effect" + (": {} acted like {}".format(*pair) if pair else "")
+        if pair:
+            return "{} read {} where {} was expected".format(self.channel, *pair)
+        if self.expected is None and self.measured is not None:
+            return f"{self.channel} read {quantity(self.measured, self.unit)}"
+        return f"{self.channel} behaved unlike in healthy missions"
+
+
+_WITHOUT_VALUES = {
+    "dropout": "stopped reporting",
+    "pattern": "behaved as in the examples of a known fault",
+    "spread": "fluctuated unlike in healthy missions",
+    "spectrum": "changed its spectrum",
+}

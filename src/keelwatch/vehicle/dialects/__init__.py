@@ -1,0 +1,19 @@
+"""Each format's names for the quantities. A format has one module here."""
+
+from keelwatch.logs.recording import Recording
+from keelwatch.vehicle.dialects import autopilots, ros
+from keelwatch.vehicle.dialects.base import Dialect
+
+TABLE = Dialect(recognises=lambda log: True)
+"""Any other log. Only a vehicle file can say what its channels measure."""
+
+DIALECTS = (
+    *autopilots.DIALECTS,
+    ros.ROS,
+    TABLE,
+)
+
+
+def dialect_of(log: Recording) -> Dialect:
+    """The first dialect that recognises the log."""
+    return next(dialect for dialect in DIALECTS if dialect.recognises(log))
