@@ -13,7 +13,7 @@ import keelwatch
 from keelwatch.methods.pca_entropy.channels import CHAIN
 from keelwatch.methods.pca_entropy.rules import TABLE_4
 from keelwatch.signals.align import align
-from keelwatch.simulate.tank import FAULTS, thruster
+from keelwatch.simulate.tank import PAPER_FAULTS, thruster
 
 VARIANTS = {
     "default": {},
@@ -122,11 +122,11 @@ def trials():
             delays = [[name, *onsets(model)] for name, model in models.items()]
     headers = ["Trial", "Preset", "Faults detected", "Healthy runs alarmed", "Named rightly", "Commonest mistake"]
     print_table("Trained at one battery voltage, tested at the other", headers, rows)
-    print_table("Longest delay after a mid-run onset, of five runs", ["Preset", *FAULTS], delays)
+    print_table("Longest delay after a mid-run onset, of five runs", ["Preset", *PAPER_FAULTS], delays)
 
 
 def onsets(model):
-    for fault in FAULTS:
+    for fault in PAPER_FAULTS:
         delays = []
         for seed, onset in enumerate((5.03, 7.5, 10.0, 12.26, 14.9), 30_000):
             timeline = model.check(thruster(seed=seed, case=2, fault=fault, onset=onset)).timeline

@@ -7,7 +7,7 @@ import keelwatch
 from keelwatch import Channel, Example, KeelwatchError, Recording
 from keelwatch.report.pictures.pca_entropy import pictures
 from keelwatch.simulate import boat, inject
-from keelwatch.simulate.tank import FAULTS, thruster
+from keelwatch.simulate.tank import PAPER_FAULTS, thruster
 
 
 def fit(healthy, **options):
@@ -40,7 +40,7 @@ def healthy():
 def model(healthy):
     examples = [
         Example(thruster(seed=100 + 10 * i + n, fault=fault), fault, severity=i + 1 if i < 3 else None)
-        for i, fault in enumerate(FAULTS)
+        for i, fault in enumerate(PAPER_FAULTS)
         for n in range(4)
     ]
     return fit(healthy, faults=examples)
@@ -51,12 +51,12 @@ def paper(healthy):
     return fit(healthy, preset="paper", faults={"Fishing net": [thruster(seed=9, fault="net")]})
 
 
-@pytest.mark.parametrize("fault", [None, *FAULTS])
+@pytest.mark.parametrize("fault", [None, *PAPER_FAULTS])
 def test_each_condition_is_named_at_the_other_battery_voltage(model, fault):
     finding = model.diagnose(thruster(seed=500, case=2, fault=fault))
     assert finding.label == (fault or "healthy")
     assert finding.reason.startswith("Entropy")
-    assert finding.severity == (int(fault[-3]) if fault in FAULTS[:3] else None)
+    assert finding.severity == (int(fault[-3]) if fault in PAPER_FAULTS[:3] else None)
     assert sum(finding.probabilities.values()) == pytest.approx(1, abs=1e-4)
 
 
@@ -91,7 +91,7 @@ def test_a_jam_cannot_hide_by_pulling_the_voltage_down(model):
 
 def test_with_no_examples_the_papers_rules_use_the_load(healthy):
     model = fit(healthy)
-    for fault in FAULTS:
+    for fault in PAPER_FAULTS:
         assert model.diagnose(thruster(seed=506, fault=fault)).label == fault
 
 
@@ -227,7 +227,7 @@ def test_the_pictures_show_what_the_rules_saw(model):
     line, *thresholds = entropy.data
     assert line.y[line.x < 10][-1] < thresholds[0].y[0] < thresholds[1].y[0] < line.y[-1]
     assert max(cloud.data[1:], key=lambda vector: abs(vector.x[1])).text[1] == "vibration"
-    assert traces.layout.xaxis.ticktext == ("healthy", *FAULTS, "this log")
+    assert traces.layout.xaxis.ticktext == ("healthy", *PAPER_FAULTS, "this log")
     assert means.data[-1].y[0] == pytest.approx(27.36, rel=0.1)
 
 

@@ -59,7 +59,7 @@ def dive(**options: Any) -> None:
 
 
 @command.command()
-@_missions(20.0, "breakage-1cm, breakage-2cm, breakage-3cm, thin-rope, thick-rope or net.")
+@_missions(20.0, "breakage-1cm, breakage-2cm, breakage-3cm, thin-rope, thick-rope, net or bearing.")
 @click.option("--case", default=1, metavar="1|2", help="The paper's battery voltage and entanglements.")
 @click.option("--battery", type=float, metavar="VOLTS", help="In place of the case's voltage.")
 @click.option("--vary-throttle", is_flag=True, help="Move the throttle, and log it.")

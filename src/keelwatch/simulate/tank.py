@@ -30,6 +30,7 @@ _STIFFNESS = 250.0  # N / g, the mount's dynamic stiffness K_DS
 _DRAIN = 0.0004  # V / s, as the battery runs down
 _SPIN_UP = 0.03  # s, the time constant that the inertia J of eq. 4 gives
 _ROUGHNESS = 0.9  # broadband vibration from an unbalanced rotor's wake, as a share of its tone's amplitude
+_BEARING_ORDER, _BEARING = 5.415, 0.025  # the inner race of a 6205 bearing, and its tone in g at the reference speed
 _WAVES = 0.012  # the swing of the load in waves, as a share of it
 
 
@@ -66,7 +67,8 @@ _ENTANGLED = {
     "thick-rope": (_Propeller(2.353, 0.0063, flutter=0.045), _Propeller(2.98, 0.0059, flutter=0.045)),
     "net": (_Propeller(2.521, 0.0022, flutter=0.06), _Propeller(7.18, 0.0085, flutter=0.06)),
 }
-FAULTS = (*_BROKEN, *_ENTANGLED)
+PAPER_FAULTS = (*_BROKEN, *_ENTANGLED)
+FAULTS = (*PAPER_FAULTS, "bearing")
 
 
 def thruster(
@@ -115,13 +117,17 @@ def thruster(
 
     tone = unbalance * (2 * np.pi * speed) ** 2 / _STIFFNESS  # eq. 1 and 2
     broadband = np.hypot(_FLOW * rng.normal(1, 0.02) * (speed / _REFERENCE_SPEED) ** 2, _ROUGHNESS * tone)
+    shaking = tone * np.cos(angle)
+    if fault == "bearing":  # not one of the paper's: a tone that the shaft modulates
+        ringing = _BEARING * size[1] * grown * (speed / _REFERENCE_SPEED) ** 2
+        shaking += ringing * (1 + 0.4 * np.cos(angle)) * np.cos(_BEARING_ORDER * angle)
     terminal = emf - _BATTERY * duty * current
 
     def sensed(values: Floats, noise: float, decimals: int, unit: str) -> Channel:
         return Channel(time, np.round(values + rng.normal(0, noise, len(time)), decimals), unit)
 
     channels = {
-        "vibration": sensed(tone * np.cos(angle) + broadband * rng.normal(0, 1, len(time)), 0.002, 5, "g"),
+        "vibration": sensed(shaking + broadband * rng.normal(0, 1, len(time)), 0.002, 5, "g"),
         "current": sensed(current, 0.25, 3, "A"),
         "rpm": sensed(60 * speed * pulses, 10.0, 1, "rpm"),
         "input_voltage": sensed(duty * terminal - _DRIVE * current, 0.15, 3, "V"),

@@ -1,8 +1,4 @@
-"""What each channel's mean and deviation should be, at the voltage that drives the motor.
-
-A DC motor's speed nearly follows its voltage, and current and vibration follow the square of speed (eq. 1 and 6).
-These laws carry a model from one battery voltage to another. Healthy data bends them wherever it has the range to.
-"""
+"""What each channel's mean and deviation should be at a row's drive, and how far the row is from that."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,60 +6,40 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from keelwatch.errors import FitError
 from keelwatch.methods.pca_entropy.channels import Channels
+from keelwatch.methods.pca_entropy.drive import LEVEL_POWERS, SPREAD_POWERS, Drive, curve, law_terms, regress
+from keelwatch.methods.pca_entropy.throttle import Throttle
 from keelwatch.signals.frames import Frames
-from keelwatch.support.types import Bools, Floats
+from keelwatch.support.types import Bools, Floats, State
 
-_SPEED = 0.9
-"""Speed grows as this power of voltage: under 1, since the winding takes its share."""
-_LEVEL_POWERS = {"current": 2 * _SPEED, "rpm": _SPEED, "input_voltage": 1.0}
-_SPREAD_POWERS = {"vibration": 2 * _SPEED}
-_TELLING_RANGE = 0.02
-"""The laws give way to the data once its drive varies by about this share."""
-_REACH = 0.2
+_MOST_EXTRAPOLATION = 0.2
 """A drive further outside the healthy range than this share is not judged."""
 _JAM = 1.0
 """A mean this share above what is expected is judged at any drive."""
 _LAW_ERROR = 0.3
 """Outside the healthy range, a mean may be off by this share of the distance."""
-_CALM = 0.005
-"""The drive is on the move once it changes by this share from row to row."""
-_NEUTRALS = (0.0, 1000.0, 1500.0)
-"""Where a throttle may mean stop: zero, or the pulse width of a one-way or a reversing drive."""
-
-
-@dataclass(frozen=True)
-class Drive:
-    """The voltage at the motor, up to a factor: a voltage, times the throttle if that comes after it."""
-
-    voltage: int | None = None
-    throttle: int | None = None
-    neutral: float = 0.0
-
-    def __bool__(self) -> bool:
-        return self.voltage is not None or self.throttle is not None
-
-    def of(self, values: Floats) -> Floats:
-        """Its value in each row; 1 if nothing measures it."""
-        drive = np.ones(len(values)) if self.voltage is None else values[:, self.voltage]
-        return drive if self.throttle is None else drive * (values[:, self.throttle] - self.neutral)
+_STEADY_STEP = 0.005
+"""The drive counts as moving once it changes by this share from row to row."""
 
 
 @dataclass(frozen=True, eq=False)
-class Departures:
+class Residuals:
     """Rows set against the baseline. Arrays have shape (channels, rows) unless they say otherwise."""
 
     samples: Floats
     """Shape (channels, rows, width): centred on the trailing window's mean, in healthy deviations."""
+    known: Bools
+    """Shape (rows,): the row has all its data, at a drive and a throttle that healthy runs cover."""
     valid: Bools
-    """Shape (rows,). The other rows hold zeros."""
-    calm: Floats
+    """Shape (rows,): known, and the motor is running and not catching up with a jump. Other rows' samples are 0."""
+    steadiness: Floats
     """Shape (rows,): 1 under a steady drive, falling to 0 as it moves."""
     shift: Floats
     """The mean's departure: a share of what is expected for current and RPM, and otherwise in deviations."""
-    leeway: Floats
+    tolerance: Floats
     """How much of that shift a moving or unfamiliar drive could explain."""
-    kept: Floats
+    variance_share: Floats
     """The share of the healthy variance that `samples` keeps. The rest went to allow for a moving drive."""
     expected: Floats
     deviation: Floats
@@ -88,11 +64,18 @@ class Baseline:
     spreads: Floats
     """Like `levels`, shape (channels, terms)."""
     least_spread: Floats
+    throttles: list[Throttle]
+    """Rows at other settings than these are not judged."""
 
     @classmethod
-    def fit(cls, healthy: Sequence[Frames], channels: Channels, drive: Drive, window: int) -> "Baseline":
+    def fit(
+        cls, healthy: Sequence[Frames], channels: Channels, drive: Drive, window: int, commands: Sequence[int]
+    ) -> "Baseline":
         """Fit the means, and then the deviations around them."""
-        values = _complete_rows(healthy, channels, drive)
+        throttles = [Throttle.fit(healthy, c, drive.neutral if c == drive.throttle else 0.0) for c in commands]
+        values = np.vstack([frames.values for frames in healthy])
+        complete = ~np.isnan(values[:, channels.chain].sum(axis=1) + drive.of(values))
+        values = values[most_of(complete, ~_settling(values, throttles, window))]
         reference = float(np.sqrt(np.mean(drive.of(values) ** 2))) or 1.0
         ratio, means = drive.of(values) / reference, values[:, channels.chain].T
         within = np.sqrt(np.nanmean(np.hstack([waves_of(f, channels).var(axis=2) for f in healthy]), axis=1))
@@ -100,76 +83,71 @@ class Baseline:
         relative = np.isin(channels.chain_parts, ["current", "rpm"]) & (usual > within)
         size = np.where(relative, usual, np.hypot(within, means.std(axis=1)))
         size = np.where(size > 1e-9 * usual, size, np.where(usual > 0, usual, 1.0))
-        levels = _regress(_terms(ratio, channels, _LEVEL_POWERS), means)
+        levels = regress(law_terms(ratio, channels, LEVEL_POWERS), means)
         span = np.array([ratio.min(), ratio.max()])
-        draft = cls(channels, drive, window, reference, span, relative, size, levels, 0 * levels, size)
+        draft = cls(channels, drive, window, reference, span, relative, size, levels, 0 * levels, size, throttles)
 
         passes = [draft.apply(frames, allow_for_motion=False) for frames in healthy]
-        valid, calm = (np.concatenate([getattr(one, name) for one in passes]) for name in ("valid", "calm"))
-        steady = valid & (calm >= min(0.5, np.median(calm[valid])))
+        valid, steadiness = (np.concatenate([getattr(one, name) for one in passes]) for name in ("valid", "steadiness"))
+        if np.count_nonzero(valid) < 2:
+            raise FitError(
+                "The throttle never rests in the healthy logs, so pca-entropy has no steady running to learn from. "
+                "Hold each setting for a few seconds, or use the default method."
+            )
+        steady = valid & (steadiness >= min(0.5, np.median(steadiness[valid])))
         spread = np.sqrt(np.hstack([power(one.samples) for one in passes])[:, steady]) * size[:, None]
         ratio = np.concatenate([drive.of(frames.values) for frames in healthy])[steady] / reference
-        terms = _terms(ratio, channels, _SPREAD_POWERS)
-        spreads = _regress(terms, spread)
+        terms = law_terms(ratio, channels, SPREAD_POWERS)
+        spreads = regress(terms, spread)
         least = np.maximum(0.1 * spread.mean(axis=1), 1e-4 * size)
         # The curve follows each row's mean deviation, and this brings it to the root mean square.
-        gain = np.sqrt(power(spread / np.maximum(_curve(terms, spreads), least[:, None])))
+        gain = np.sqrt(power(spread / np.maximum(curve(terms, spreads), least[:, None])))
         return replace(draft, spreads=spreads * gain[:, None], least_spread=least)
 
-    def apply(self, frames: Frames, *, allow_for_motion: bool = True) -> Departures:
+    @classmethod
+    def from_state(cls, state: State) -> "Baseline":
+        """The inverse of `dataclasses.asdict`."""
+        built: State = {
+            "channels": Channels(**state["channels"]),
+            "drive": Drive(**state["drive"]),
+            "throttles": [Throttle(**throttle) for throttle in state["throttles"]],
+        }
+        return cls(**state | built)
+
+    def apply(self, frames: Frames, *, allow_for_motion: bool = True) -> Residuals:
         """Centre and scale some rows. With a drive, a row's result also depends on the row after it."""
         waves, ratio = waves_of(frames, self.channels), self.drive.of(frames.values) / self.reference
         means = frames.values[:, self.channels.chain].T
         edge = ratio.clip(*self.span)
         beyond = np.abs(ratio - edge) / np.maximum(np.abs(edge), 0.1)
-        expected = _curve(_terms(ratio, self.channels, _LEVEL_POWERS), self.levels)
-        deviation = _curve(_terms(ratio, self.channels, _SPREAD_POWERS), self.spreads)
+        expected = curve(law_terms(ratio, self.channels, LEVEL_POWERS), self.levels)
+        deviation = curve(law_terms(ratio, self.channels, SPREAD_POWERS), self.spreads)
         deviation = np.maximum(deviation, self.least_spread[:, None])
         unit = np.copysign(np.maximum(np.abs(expected), 0.25 * self.size[:, None]), expected)
         unit = np.where(self.relative[:, None], unit, self.size[:, None])
         shift = (means - expected) / unit
-        # A jammed propeller pulls the voltage out of reach, and must not hide by doing so.
+        # A jammed propeller pulls the voltage out of range, and must not hide by doing so.
         jammed = (shift[self.relative] > _JAM + _LAW_ERROR * beyond).any(axis=0)
-        valid = ((beyond <= _REACH) | jammed) & ~np.isnan(waves[:, :, 0] + shift).any(axis=0)
-        shift[:, ~valid] = 0.0
+        known = ((beyond <= _MOST_EXTRAPOLATION) | jammed) & ~np.isnan(waves[:, :, 0] + shift).any(axis=0)
+        # The rotor takes a moment to come back from an unseen setting, as it does after a jump.
+        known &= ~_lately([t.is_unseen(frames.values) for t in self.throttles], len(frames), 1 + self.window // 4)
+        settled = known & ~_settling(frames.values, self.throttles, self.window)
+        valid = settled & ~_lately([t.is_stopped(frames.values) for t in self.throttles], len(frames), 1)
+        # A throttle that jumps for a whole window leaves nothing to judge by.
+        known &= _lately([settled], len(frames), self.window)
+        shift[:, ~settled] = 0.0
 
-        calm = valid / (1 + (_motion(ratio[None])[0] / _CALM) ** 4)
-        weight = trailing_sum(calm[None], self.window)
-        middle = expected + unit * trailing_sum(calm * shift, self.window) / np.where(weight > 0, weight, 1.0)
-        motion = _motion(expected) * (1 - calm)
+        steadiness = valid / (1 + (_motion(ratio[None])[0] / _STEADY_STEP) ** 4)
+        weight = trailing_sum(steadiness[None], self.window)
+        middle = expected + unit * trailing_sum(steadiness * shift, self.window) / np.where(weight > 0, weight, 1.0)
+        motion = _motion(expected) * (1 - steadiness)
         widened = np.hypot(deviation, 1.5 * motion) if allow_for_motion else deviation
         waves -= middle[:, :, None]
         waves /= widened[:, :, None]
         waves[:, ~valid] = 0.0
-        leeway = np.where(valid, motion / np.abs(unit) + _LAW_ERROR * beyond, 0.0)
-        kept = np.where(valid, (deviation / widened) ** 2, 0.0)
-        return Departures(waves, valid, calm, shift, leeway, kept, expected, deviation)
-
-
-def choose_drive(healthy: Sequence[Frames], channels: Channels) -> Drive:
-    """The product of voltage and throttle that best explains healthy speed, or else current."""
-    parts = channels.parts
-    part = next((part for part in ("rpm", "current") if part in channels.chain_parts), None)
-    voltages = [parts[name] for name in ("input_voltage", "battery_voltage") if name in parts]
-    drives = [Drive(voltage) for voltage in voltages]
-    if "throttle" in parts:
-        supplies: list[int | None] = [*voltages[::-1]] or [None]
-        at = int("input_voltage" in parts)
-        drives[at:at] = [Drive(supply, parts["throttle"], neutral) for supply in supplies for neutral in _NEUTRALS]
-    if part is None or not drives:
-        return Drive()
-    values = np.vstack([frames.values for frames in healthy])
-    values = values[~np.isnan(values[:, list(parts.values())]).any(axis=1)]
-    axis, means = channels.chain_parts.index(part), values[:, channels.chain].T
-
-    def error(drive: Drive) -> float:
-        ratio = drive.of(values) / (np.sqrt(np.mean(drive.of(values) ** 2)) or 1.0)
-        terms = _terms(ratio, channels, _LEVEL_POWERS)[[axis]]
-        return float(np.std(means[axis] - _curve(terms, _regress(terms, means[[axis]]))))
-
-    errors = np.array([error(drive) for drive in drives])
-    # Under a fixed throttle they all do about as well, and the first is then the safest.
-    return drives[int(np.argmax(errors <= 2 * errors.min()))]
+        tolerance = np.where(settled, motion / np.abs(unit) + _LAW_ERROR * beyond, 0.0)
+        variance_share = np.where(valid, (deviation / widened) ** 2, 0.0)
+        return Residuals(waves, known, valid, steadiness, shift, tolerance, variance_share, expected, deviation)
 
 
 def waves_of(frames: Frames, channels: Channels) -> Floats:
@@ -192,12 +170,6 @@ def trailing_sum(series: Floats | Bools, rows: int) -> Floats:
     return sums
 
 
-def _complete_rows(healthy: Sequence[Frames], channels: Channels, drive: Drive) -> Floats:
-    values = np.vstack([frames.values for frames in healthy])
-    complete: Floats = values[~np.isnan(values[:, channels.chain].sum(axis=1) + drive.of(values))]
-    return complete
-
-
 def _motion(series: Floats) -> Floats:
     """The largest step into a row, out of it, or into the row before, which the rotor may still be following."""
     steps = np.zeros((len(series), series.shape[1] + 2))
@@ -206,20 +178,20 @@ def _motion(series: Floats) -> Floats:
     return largest
 
 
-def _terms(ratio: Floats, channels: Channels, powers: dict[str, float]) -> Floats:
-    """Shape (channels, terms, rows): the law ahead and astern, the same with two bends, and a constant."""
-    size = np.abs(ratio)
-    law = size ** np.array([[powers.get(part, 0.0)] for part in channels.chain_parts])
-    sides = law[:, None] * [ratio >= 0, ratio < 0]
-    return np.concatenate([sides, sides * (size - 1), sides * (size - 1) ** 2, np.ones_like(law)[:, None]], axis=1)
+def most_of(chosen: Bools, wanted: Bools) -> Bools:
+    """The chosen rows that are also wanted, unless that leaves under a quarter of them."""
+    both = chosen & wanted
+    return both if 4 * np.count_nonzero(both) >= np.count_nonzero(chosen) else chosen
 
 
-def _regress(terms: Floats, targets: Floats) -> Floats:
-    """Ridge regression that leaves the law's own two terms free."""
-    penalty = np.diag(np.where(np.arange(terms.shape[1]) < 2, 1e-9, _TELLING_RANGE**2)) * terms.shape[2]
-    return np.linalg.solve(terms @ terms.mT + penalty, terms @ targets[:, :, None])[:, :, 0]
+def _settling(values: Floats, throttles: Sequence[Throttle], window: int) -> Bools:
+    """The rows within a quarter of a window after a throttle's jump."""
+    return _lately([throttle.jumps(values) for throttle in throttles], len(values), 1 + window // 4)
 
 
-def _curve(terms: Floats, coefficients: Floats) -> Floats:
-    curve: Floats = (terms * coefficients[:, :, None]).sum(axis=1)
-    return curve
+def _lately(flags: Sequence[Bools], length: int, rows: int) -> Bools:
+    """The rows in which any flag is up, or was among the last `rows`."""
+    if not any(flag.any() for flag in flags):
+        return np.zeros(length, dtype=bool)
+    lately: Bools = trailing_sum(np.array(flags), rows).any(axis=0)
+    return lately

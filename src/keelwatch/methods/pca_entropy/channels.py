@@ -1,7 +1,9 @@
 """Which of the user's channels play the paper's parts."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -9,11 +11,11 @@ from keelwatch.errors import FitError, UsageError
 from keelwatch.logs.recording import matching
 from keelwatch.methods.base import Training
 from keelwatch.signals.frames import Frames
-from keelwatch.signals.layout import FINEST_STEP, Column
+from keelwatch.signals.layout import FINEST_STEP, Column, Layout
+from keelwatch.signals.quantities import ACCELERATION, CURRENT, VIBRATION
+from keelwatch.signals.roles import Role, name_words
 from keelwatch.support.types import Floats
 from keelwatch.support.words import listing
-from keelwatch.vehicle.names import ACCELERATION, CURRENT, VIBRATION, name_words
-from keelwatch.vehicle.roles import Role
 
 CHAIN = ("vibration", "current", "rpm", "input_voltage")
 PARTS = (*CHAIN, "battery_voltage", "throttle")
@@ -52,27 +54,18 @@ class Channels:
 def choose_channels(training: Training) -> tuple[Channels, list[str]]:
     """Map by option, and then by name or unit. Also gives notes on what was chosen."""
     names, columns = training.layout.names, training.layout.columns
-    fast = [i for i, column in enumerate(columns) if column.wave * FINEST_STEP > training.layout.step]
-    if not fast:
+    if not (fast := _fast_columns(training.layout)):
         rate = max(max(column.wave, 1) for column in columns) / training.layout.step
         raise FitError(
             f"The logs are too slow for pca-entropy: their fastest channel has {rate:.3g} samples a second, and "
             f"it needs raw signals at over {1 / FINEST_STEP:g} (the paper has 1,000). "
             "Log faster, or use the default method."
         )
-    parts, notes = _asked(training), []
-    for part in PARTS:
-        found = [i for i, column in enumerate(columns) if _part_of(column) == part and i not in parts.values()]
-        if part == "vibration":  # of an accelerometer's axes, any will do
-            found = _most_telling(training, [i for i in found if i in fast])[:1]
-        if part not in parts and len(found) == 1:
-            parts[part] = found[0]
-        elif part not in parts and found:
-            notes.append(f"Any of {listing(names[i] for i in found)} could be {part}. Say with --option {part}=NAME.")
+    parts, notes = find_parts(training)
     chain = [parts[part] for part in CHAIN if part in parts]
     if not Channels(chain, parts).is_thruster:
         others = [i for i in fast if i not in parts.values() and not columns[i].optional]
-        chain = [*chain, *_most_telling(training, others)][: len(CHAIN)]
+        chain = [*chain, *_by_fisher_score(training, others)][: len(CHAIN)]
         if len(chain) < 2:
             raise FitError(
                 f"pca-entropy needs two channels for its plane, and found only {names[(chain or fast)[0]]}. "
@@ -90,10 +83,56 @@ def choose_channels(training: Training) -> tuple[Channels, list[str]]:
         )
     if renamed := [f"{names[parts[part]]} as {part}" for part in PARTS if part in parts and names[parts[part]] != part]:
         notes.insert(0, f"pca-entropy reads {listing(renamed)}.")
-    unread = [c.name for i, c in enumerate(columns) if c.role is Role.RESPONSE and i not in (*chain, *parts.values())]
+    read = {*chain, *parts.values(), *vibration_axes(training.layout, parts, training.options)}
+    unread = [column.name for i, column in enumerate(columns) if column.role is Role.RESPONSE and i not in read]
     if unread:
         notes.append(f"pca-entropy reads four channels. Only a stuck or silent sensor shows in: {listing(unread)}.")
     return Channels(chain, parts), notes
+
+
+def find_parts(training: Training) -> tuple[dict[str, int], list[str]]:
+    """The column of each of `PARTS` that an option, a name or a unit gives, and notes on those left in doubt."""
+    layout = training.layout
+    parts, notes = _asked(training), []
+    for part in PARTS:
+        found = [i for i, column in enumerate(layout.columns) if _part_of(column) == part and i not in parts.values()]
+        if part == "vibration":  # of an accelerometer's axes, any will do
+            found = _by_fisher_score(training, [i for i in found if i in _fast_columns(layout)])[:1]
+        if part not in parts and len(found) == 1:
+            parts[part] = found[0]
+        elif part not in parts and found:
+            names = listing(layout.names[i] for i in found)
+            notes.append(f"Any of {names} could be {part}. Say with --option {part}=NAME.")
+    return parts, notes
+
+
+def vibration_axes(layout: Layout, parts: Mapping[str, int], options: Mapping[str, Any]) -> list[int]:
+    """The columns to judge by order, since a fault may show on any axis: all, unless an option names one."""
+    fast = _fast_columns(layout)
+    if (chosen := parts.get("vibration")) not in fast:
+        return []
+    others = [i for i in fast if _part_of(layout.columns[i]) == "vibration" and i not in parts.values()]
+    return [chosen] if options.get("vibration") else [chosen, *others]
+
+
+def throttle_columns(layout: Layout, parts: Mapping[str, int]) -> list[int]:
+    """The throttle, or every command that could be it."""
+    if "throttle" in parts:
+        return [parts["throttle"]]
+    return [i for i, column in enumerate(layout.columns) if _part_of(column) == "throttle"]
+
+
+def tachometer_factor(layout: Layout, parts: Mapping[str, int]) -> float | None:
+    """Hz for each unit of the speed channel, or None if there is none."""
+    if "rpm" not in parts:
+        return None
+    column = layout.columns[parts["rpm"]]
+    unit = "rps" if not column.unit and "rps" in name_words(column.name) else column.unit.lower()
+    return {"rps": 1.0, "hz": 1.0, "rev/s": 1.0, "rad/s": 1 / math.tau}.get(unit, 1 / 60)
+
+
+def _fast_columns(layout: Layout) -> list[int]:
+    return [i for i, column in enumerate(layout.columns) if column.wave * FINEST_STEP > layout.step]
 
 
 def _asked(training: Training) -> dict[str, int]:
@@ -121,7 +160,7 @@ def _part_of(column: Column) -> str | None:
     return part
 
 
-def _most_telling(training: Training, columns: Sequence[int]) -> list[int]:
+def _by_fisher_score(training: Training, columns: Sequence[int]) -> list[int]:
     """Best first: those whose fluctuation best parts the labelled runs or, with none, is steadiest in health."""
     groups = {"": list(training.healthy)}
     for case in training.cases:

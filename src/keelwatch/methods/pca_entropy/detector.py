@@ -5,13 +5,14 @@ from dataclasses import asdict, dataclass, replace
 import numpy as np
 
 from keelwatch.methods.base import Scorer
-from keelwatch.methods.finding import HEALTHY, INCONCLUSIVE, UNKNOWN, Finding
-from keelwatch.methods.pca_entropy import rules, steps
-from keelwatch.methods.pca_entropy.baseline import Baseline, Drive
+from keelwatch.methods.finding import HEALTHY, INCONCLUSIVE, RESERVED, UNKNOWN, Finding
+from keelwatch.methods.pca_entropy import hints, rules, steps
 from keelwatch.methods.pca_entropy.channels import Channels
 from keelwatch.methods.pca_entropy.learned import Examples, feature_names, features_of
-from keelwatch.methods.pca_entropy.monitor import Monitor
+from keelwatch.methods.pca_entropy.monitor import FLOOR, Monitor
 from keelwatch.methods.pca_entropy.profile import Profile, profile_of
+from keelwatch.methods.pca_entropy.scorer import WindowScorer
+from keelwatch.methods.pca_entropy.tones import BROADBAND, UNBALANCE, HealthySpectrum, Tone
 from keelwatch.signals.frames import Frames
 from keelwatch.signals.layout import Layout
 from keelwatch.support.types import Floats, State
@@ -52,11 +53,11 @@ class PcaEntropy:
 
     def scorer(self) -> Scorer:
         """A fresh scorer for a new mission."""
-        return self.monitor.scorer()
+        return WindowScorer(self.monitor, self.layout)
 
     def profile(self, frames: Frames) -> Profile | None:
         """The rows that a diagnosis rests on, summed up; None if there are too few."""
-        return profile_of(frames, self.monitor, self.limit)
+        return profile_of(frames, self.monitor, self.limit, self.layout.step)
 
     def normalised(self, profile: Profile) -> Floats:
         """The record as it enters PCA."""
@@ -74,18 +75,15 @@ class PcaEntropy:
         return rules.Symptoms(profile.entropy, tuple(names[i] for i in leaders), profile.squareness, load)
 
     def diagnose(self, frames: Frames) -> Finding:
-        """Name the condition, with the reasons in the paper's terms."""
+        """Name the condition, with the reasons in the paper's terms. One that has no name gets a hint."""
         if (profile := self.profile(frames)) is None:
             return Finding(INCONCLUSIVE, "There is under half a window of data to diagnose.")
         symptoms = self.symptoms(profile)
         if self.examples:
-            return self._by_examples(self.examples, profile, symptoms)
-        if self.channels.is_thruster:
-            finding = rules.decide(symptoms, *self.thresholds)
-            chances = {self.aliases.get(name, name): chance for name, chance in finding.probabilities.items()}
-            return replace(finding, label=self.aliases.get(finding.label, finding.label), probabilities=chances)
-        label = UNKNOWN if symptoms.entropy > self.thresholds[0] else HEALTHY
-        return Finding(label, f"{self._describe(profile, symptoms)}.", {HEALTHY: float(label == HEALTHY)})
+            finding = self._by_examples(self.examples, profile, symptoms)
+        else:
+            finding = self._by_rules(profile, symptoms)
+        return replace(finding, hint=self._hint(profile)) if finding.label in RESERVED else finding
 
     def state(self) -> State:
         """For the model file."""
@@ -95,6 +93,36 @@ class PcaEntropy:
         """The shares by which mean current and RPM are off, if the preset judges them."""
         judged = self.monitor.baseline.relative & (self.monitor.sensitivity[-len(profile.shift) :] > 0)
         return {self.channels.chain_parts[i]: float(profile.shift[i]) for i in np.flatnonzero(judged)}
+
+    def _excess(self, profile: Profile) -> list[tuple[HealthySpectrum, list[Tone]]]:
+        """The spectra with tones over their limits, and those tones. The worst come first."""
+        found = [
+            (spectrum, sorted((tone for tone in tones if tone.score > self.limit), key=lambda tone: -tone.score))
+            for spectrum, tones in zip(self.monitor.spectra, profile.tones, strict=True)
+        ]
+        return sorted((pair for pair in found if pair[1]), key=lambda pair: -pair[1][0].score)
+
+    def _hint(self, profile: Profile) -> str | None:
+        """What the load and the tones suggest. None leaves it to the general hints."""
+        count = len(profile.shift)
+        shift_scores = np.abs(profile.shift - self.monitor.usual[-count:]) * self.monitor.sensitivity[-count:]
+        departed = (shift_scores > FLOOR)[self.monitor.baseline.relative].any()
+        found = hints.load_hints(self._shifts(profile)) if departed else []
+        for spectrum, excess in self._excess(profile)[:1]:
+            lost = spectrum.lost_shaft(profile.tones[self.monitor.spectra.index(spectrum)])
+            found += hints.vibration_hints(excess, spectrum.blade_order, shaft_lost=lost)
+        return " ".join(found) or None
+
+    def _by_rules(self, profile: Profile, symptoms: rules.Symptoms) -> Finding:
+        if not self.channels.is_thruster:
+            label = UNKNOWN if symptoms.entropy > self.thresholds[0] else HEALTHY
+            return Finding(label, f"{self._describe(profile, symptoms)}.", {HEALTHY: float(label == HEALTHY)})
+        finding = rules.decide(symptoms, *self.thresholds)
+        kinds = {tone.kind for _, excess in self._excess(profile) for tone in excess} - {BROADBAND}
+        if finding.label.startswith("breakage") and kinds and UNBALANCE not in kinds:
+            return Finding(UNKNOWN, "A broken blade would shake once a revolution, and this does not.")
+        chances = {self.aliases.get(name, name): chance for name, chance in finding.probabilities.items()}
+        return replace(finding, label=self.aliases.get(finding.label, finding.label), probabilities=chances)
 
     def _describe(self, profile: Profile, symptoms: rules.Symptoms) -> str:
         threshold = self.thresholds[0]
@@ -119,10 +147,8 @@ class PcaEntropy:
 
 def restore(state: State, layout: Layout) -> PcaEntropy:
     """Rebuild a detector from its `state()`."""
-    saved = state["monitor"]["baseline"]
-    baseline = Baseline(**saved | {"channels": Channels(**saved["channels"]), "drive": Drive(**saved["drive"])})
     built: State = {
-        "monitor": Monitor(**state["monitor"] | {"baseline": baseline}),
+        "monitor": Monitor.from_state(state["monitor"]),
         "examples": state["examples"] and Examples(**state["examples"]),
     }
     return PcaEntropy(layout, **state | built)

@@ -12,6 +12,7 @@ import numpy as np
 
 from keelwatch.methods.finding import HEALTHY
 from keelwatch.methods.pca_entropy.profile import Profile
+from keelwatch.methods.pca_entropy.tones import NOISE, TONE
 from keelwatch.support.types import Bools, Floats
 
 _SIZES = np.exp(np.linspace(-0.8, 0.8, 33))
@@ -19,11 +20,11 @@ _SIZE_SPREAD = 0.2
 """The deviation of the logarithm of the size that a fault's fluctuations share."""
 _VARIETY, _LOAD_VARIETY = 0.08, 0.4
 """Each of a fault's effects also varies by this share of itself. Shifts of the mean vary most, as in Table 2."""
-_TAILS = 4.0
+_DEGREES_OF_FREEDOM = 4.0
 """Student's degrees of freedom, so that one odd feature does not outvote the rest."""
 _LEAST = 0.02
 """No feature's deviation is taken as less than this."""
-_LEAN = 5
+_SHRINKAGE = 5
 """The pooled variance counts as this many runs of each kind."""
 _UNEXPLAINED, _CLOSE = 0.6, 2.0
 """A run is of no known kind if the best leaves this share of its departure, and this many deviations, unexplained."""
@@ -31,18 +32,33 @@ _NEIGHBOURS = 3
 
 
 def features_of(profile: Profile, relative: Bools) -> Floats:
-    """Each channel's log spread, then each one's shift, then entropy, squareness and correlations."""
+    """Each channel's log spread, then each one's shift, then entropy, squareness and correlations.
+
+    Where vibration is judged by order, two more follow: how far the higher harmonics, and the other tones, have
+    outgrown the overall spread. Unbalance needs none, since it is what makes the spread grow alone.
+    """
     shift = np.where(relative, 2 * np.log(np.maximum(1 + profile.shift, 0.01)), np.arcsinh(profile.shift))
     correlation = profile.covariance / np.outer(profile.spread, profile.spread)
     pairs = correlation[np.triu_indices(len(shift), 1)]
-    return np.concatenate([np.log(profile.spread), shift, [profile.entropy / 2, profile.squareness], pairs])
+    shape = [profile.entropy / 2, profile.squareness]
+    return np.concatenate([np.log(profile.spread), shift, shape, pairs, _order_features(profile)])
+
+
+def _order_features(profile: Profile) -> Floats:
+    if not profile.tones:
+        return np.empty(0)
+    ratios = [[tone.amplitude / tone.usual for tone in tones] for tones in profile.tones if tones]
+    growth = np.log(np.fmax.reduce([np.ones(NOISE + 1), *np.array(ratios)]))
+    excess: Floats = np.maximum(np.array([growth[1:TONE].max(), growth[TONE]]) - np.log(max(profile.spread[0], 1)), 0)
+    return excess
 
 
 def feature_names(channels: Sequence[str]) -> list[str]:
     """What each of `features_of` measures."""
     pairs = [f"the correlation of {a} with {b}" for i, a in enumerate(channels) for b in channels[i + 1 :]]
     each = [f"the {measure} of {name}" for measure in ("fluctuation", "mean") for name in channels]
-    return [*each, "entropy", "the plane's shape", *pairs]
+    orders = ["vibration at the higher harmonics", "a tone between the shaft's orders"]
+    return [*each, "entropy", "the plane's shape", *pairs, *orders]
 
 
 @dataclass(frozen=True)
@@ -85,7 +101,7 @@ class Examples:
         kinds = self._kinds
         departure = features - kinds.origin
         misfit = (departure - kinds.means) ** 2 / kinds.variances
-        each = -0.5 * np.log(kinds.variances) - (_TAILS + 1) / 2 * np.log1p(misfit / _TAILS)
+        each = -0.5 * np.log(kinds.variances) - (_DEGREES_OF_FREEDOM + 1) / 2 * np.log1p(misfit / _DEGREES_OF_FREEDOM)
         joint = each.sum(axis=2) - 0.5 * (np.log(_SIZES) / _SIZE_SPREAD) ** 2
         # The features overlap, so their evidence is tempered.
         odds = np.exp((np.logaddexp.reduce(joint, axis=1) - joint.max()) / 2)
@@ -109,8 +125,8 @@ class Examples:
         effects = np.array([group.mean(axis=0) - origin for group in groups])
         squares = np.array([group.var(axis=0) * len(group) for group in groups])
         pooled = squares.sum(axis=0) / max(len(labels) - len(names), 1)
-        # A few runs say little of a spread, so each kind's leans on that of all.
-        own = (squares + _LEAN * pooled) / np.array([[len(group) - 1 + _LEAN] for group in groups])
+        # A few runs say little of a spread, so each kind's is shrunk towards the pooled one.
+        own = (squares + _SHRINKAGE * pooled) / np.array([[len(group) - 1 + _SHRINKAGE] for group in groups])
         is_spread, is_shift = np.arange(len(origin)) // self.channels == [[0], [1]]
         means = effects[:, None] * np.where(is_spread, _SIZES[:, None], 1.0)
         variances = own[:, None] + _LEAST**2 + (np.where(is_shift, _LOAD_VARIETY, _VARIETY) * means) ** 2

@@ -1,7 +1,7 @@
 """Fitting either preset."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -9,21 +9,26 @@ from keelwatch.errors import FitError, UsageError
 from keelwatch.methods.base import Fitted, Training
 from keelwatch.methods.finding import HEALTHY
 from keelwatch.methods.pca_entropy import rules
-from keelwatch.methods.pca_entropy.baseline import Baseline, Drive, choose_drive, waves_of
-from keelwatch.methods.pca_entropy.channels import PARTS, Channels, choose_channels
+from keelwatch.methods.pca_entropy.baseline import Baseline, waves_of
+from keelwatch.methods.pca_entropy.channels import PARTS, Channels, choose_channels, throttle_columns, vibration_axes
 from keelwatch.methods.pca_entropy.detector import PcaEntropy
+from keelwatch.methods.pca_entropy.drive import Drive, choose_drive
 from keelwatch.methods.pca_entropy.learned import Examples, features_of
 from keelwatch.methods.pca_entropy.monitor import FLOOR, Monitor
 from keelwatch.methods.pca_entropy.profile import Profile, profile_of
+from keelwatch.methods.pca_entropy.scorer import WindowScorer
 from keelwatch.signals.frames import Frames
+from keelwatch.signals.layout import Layout
 from keelwatch.support.types import Floats, State
 from keelwatch.support.words import duration, listing
 
 WINDOW = 2.0
 """Seconds."""
-_FOLDS = 4
-_BLUNT = 3.0
+_FOLDS = 8
+_BLIND_GROWTH = 3.0
 """A model is blind if a fault must multiply the vibration by more than this to be seen."""
+_FEWEST_TURNS = 24
+"""In a window, for the harmonics' bands to leave about half of the spectrum between them."""
 _TRACE = 400
 """Samples of each condition that are kept for pictures."""
 
@@ -37,9 +42,11 @@ def fit(training: Training) -> Fitted:
     channels, notes = choose_channels(training)
     window = _window(training, channels)
     drive = Drive() if paper else choose_drive(training.healthy, channels)
+    commands = [] if paper else throttle_columns(layout, channels.parts)
+    axes = [] if paper else vibration_axes(layout, channels.parts, training.options)
 
     def learn(healthy: Sequence[Frames]) -> Monitor:
-        return Monitor.fit(healthy, Baseline.fit(healthy, channels, drive, window), layout, paper=paper)
+        return Monitor.fit(healthy, Baseline.fit(healthy, channels, drive, window, commands), layout, axes, paper=paper)
 
     held_out = [np.full(len(frames), np.nan) for frames in training.healthy]
     for number, fold in enumerate(folds := training.folds(_FOLDS)):
@@ -48,7 +55,7 @@ def fit(training: Training) -> Fitted:
         monitor = learn([training.healthy[block.mission][block.rows] for block in blocks])
         for block in fold:
             frames = training.healthy[block.mission][block.rows]
-            held_out[block.mission][block.rows] = monitor.scorer().push(frames).score
+            held_out[block.mission][block.rows] = WindowScorer(monitor, layout).push(frames).score
     training.progress("Scoring held-out runs", 1.0)
     monitor = learn(training.healthy)
     limit = 1.0 if paper else float(np.fmax.reduce(np.concatenate(held_out), initial=FLOOR))
@@ -67,8 +74,9 @@ def fit(training: Training) -> Fitted:
     if drive:
         factors = [layout.names[column] for column in (drive.voltage, drive.throttle) if column is not None]
         notes.append(f"Means and deviations are corrected for {' times '.join(factors)}.")
+    notes += _coverage_notes(monitor, layout, axes)
     blind = None
-    if not paper and (growth := math.exp(min(limit / monitor.sensitivity[1], 20))) > _BLUNT:
+    if not paper and (growth := math.exp(min(limit / monitor.sensitivity[1], 20))) > _BLIND_GROWTH:
         blind = (
             f"The healthy logs are far from steady, so the fluctuation of {layout.names[channels.chain[0]]} must grow "
             f"{growth:,.0f}-fold to alarm, and the model can call no log healthy. Refit on steady running, "
@@ -77,6 +85,26 @@ def fit(training: Training) -> Fitted:
     weights = _weights(channels, labels, profiles, aliases)
     detector = PcaEntropy(layout, monitor, limit, weights, examples, aliases, gallery_of(runs, channels))
     return Fitted(detector, held_out, threshold=1.0 if paper else None, floor=FLOOR, notes=notes, blind=blind)
+
+
+def _coverage_notes(monitor: Monitor, layout: Layout, axes: Sequence[int]) -> Iterator[str]:
+    """Which throttle settings the model judges, and what it knows of the shaft."""
+    for throttle in monitor.baseline.throttles[:1]:
+        yield f"It judges only where {throttle.describe(layout)}. Other settings need healthy runs of their own."
+    if axes and not monitor.spectra:
+        yield "Vibration is not judged by order: the speed is never steady for a window, or a window has too few samples."
+    for spectrum in monitor.spectra[:1]:
+        name = layout.names[spectrum.column]
+        if spectrum.shaft is None:
+            yield f"No shaft speed shows in {name}, so tones are given without their orders. Log RPM to get them."
+            continue
+        source = "" if "rpm" in monitor.baseline.channels.parts else f", going by the tones in {name} alone"
+        blades = f" Order {spectrum.blade_order} is taken for the blade rate." if spectrum.blade_order else ""
+        speed = spectrum.shaft.factor * spectrum.reference
+        yield f"The shaft turns at about {speed:.3g} Hz{source}.{blades}"
+        if speed * monitor.baseline.window * layout.step < _FEWEST_TURNS:
+            seconds = math.ceil(_FEWEST_TURNS / speed)
+            yield f"So slow a shaft leaves little room between its orders. To see bearings, give --option window={seconds}."
 
 
 def _window(training: Training, channels: Channels) -> int:
@@ -105,7 +133,7 @@ def _profiles(training: Training, monitor: Monitor, limit: float) -> list[Profil
     named += [(f"the example of {case.fault} in {case.name}", case.faulty, limit) for case in training.cases]
     profiles = []
     for name, frames, above in named:
-        if (profile := profile_of(frames, monitor, above)) is None:
+        if (profile := profile_of(frames, monitor, above, training.layout.step)) is None:
             needed = duration(monitor.baseline.window * training.layout.step / 2)
             raise FitError(
                 f"pca-entropy needs {needed} of {name} with all its channels, at a voltage and throttle "
