@@ -15,4 +15,8 @@ def _from_format_1(state: State) -> State:
     """Format 1 knew no vehicle, and its sensor checks held each leak flag's dry reading."""
     columns = zip(state["layout"]["columns"], state["sensors"]["low"].tolist(), strict=True)
     dry = {name_key(c["name"]): low if c["role"] == "flag" else None for c, low in columns if names_a_leak(c["name"])}
+    if state["summary"]["method"] == "pca-entropy":
+        from keelwatch.methods.pca_entropy.migration import upgrade  # here, so that other models do not load it
+
+        state = state | {"detector": upgrade(state["detector"])}
     return state | {"vehicle": None, "baselines": {LEAK: dry}, "durations": None}

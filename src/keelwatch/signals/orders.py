@@ -71,8 +71,13 @@ class Spectra:
         floor: Floats = medians[:, left] + np.diff(medians)[:, left] * (place - left)
         return floor
 
-    def peaks(self, prominence: float = _PROMINENCE) -> Bools:
-        """The bins that are the top of a tone. What is left of the mean, next to 0 Hz, is none."""
+    @cached_property
+    def peaks(self) -> Bools:
+        """The bins that are the top of a tone."""
+        return self.peaks_over(_PROMINENCE)
+
+    def peaks_over(self, prominence: float) -> Bools:
+        """The local maxima that stand this many times above the floor. What is left of the mean is none."""
         peaks = self.levels > prominence * self.floor
         peaks[:, 1:] &= self.levels[:, 1:] > self.levels[:, :-1]
         peaks[:, :-1] &= self.levels[:, :-1] >= self.levels[:, 1:]
@@ -120,7 +125,7 @@ class Shaft:
         speed = self.factor * readings
         if self.order:
             expected = self.order * speed[:, None]
-            error, peaks = (np.abs(spectra.frequencies - expected) - spectra.resolution / 2) / expected, spectra.peaks()
+            error, peaks = (np.abs(spectra.frequencies - expected) - spectra.resolution / 2) / expected, spectra.peaks
             near = peaks & (error <= _TACHOMETER_ERROR)
             # The search stops short of the neighbouring harmonics.
             far = peaks & (error <= min(_GROSS_ERROR, 0.45 / self.order))
@@ -184,7 +189,7 @@ def _common_tones(spectra: Spectra, relative_speed: Floats) -> list[float]:
     ]
     mean = Spectra(np.mean(stretched, axis=0, keepdims=True), spectra.resolution)
     # Averaging smooths the noise, so that a smaller tone stands out.
-    bins = np.flatnonzero(mean.peaks(_PROMINENCE / 2 * (1 + len(stretched) ** -0.5))[0])
+    bins = np.flatnonzero(mean.peaks_over(_PROMINENCE / 2 * (1 + len(stretched) ** -0.5))[0])
     return [mean.centroid(0, int(bin_)) for bin_ in bins[np.argsort(-mean.levels[0, bins])][:HARMONICS]]
 
 

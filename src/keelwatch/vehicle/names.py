@@ -2,16 +2,35 @@
 
 import re
 
+from keelwatch.vehicle.units import conversion
+
 CURRENT = frozenset({"current", "curr", "amp", "amps", "amperes"})
 VIBRATION = frozenset({"vibration", "vib", "vibe"})
 ACCELERATION = frozenset({"acc", "accel", "acceleration", "accelerometer", "xacc", "yacc", "zacc"})
 SHAKING = ACCELERATION | {"acoustic", "audio", "sound", "hydrophone", "microphone", "mic"}
 """Raw signals, whose size is their motion and not their value."""
+RPM = frozenset({"rpm", "erpm", "rps", "tacho", "tach", "tachometer", "rotation", "rotational", "revs"})
+VOLTAGE = frozenset({"voltage", "volt", "volts", "vin", "vbat", "vbatt"})
+BATTERY = frozenset({"battery", "batt", "bat", "vbat", "vbatt", "pack", "bus", "supply"})
+_OF_A_DRIVE = {
+    "vibration": (VIBRATION | ACCELERATION | {"ax", "ay", "az"}, "g"),
+    "current": (CURRENT, "A"),
+    "rpm": (RPM, "rpm"),
+    "voltage": (VOLTAGE, "V"),
+}
 
 
 def name_words(name: str) -> set[str]:
     """The lower-case words of a channel's name: `BAT[0].CurrTot` has bat, curr and tot."""
     return {word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)}
+
+
+def drive_quantity(name: str, unit: str) -> str | None:
+    """Which of "vibration", "current", "rpm" and "voltage" a channel's name suggests, or else its unit."""
+    words = name_words(name)
+    by_name = (quantity for quantity, (known, _) in _OF_A_DRIVE.items() if words & known)
+    by_unit = (quantity for quantity, (_, usual) in _OF_A_DRIVE.items() if conversion(unit, usual))
+    return next(by_name, None) or next(by_unit, None)
 
 
 def names_a_leak(name: str) -> bool:

@@ -193,5 +193,5 @@ def _lately(flags: Sequence[Bools], length: int, rows: int) -> Bools:
     """The rows in which any flag is up, or was among the last `rows`."""
     if not any(flag.any() for flag in flags):
         return np.zeros(length, dtype=bool)
-    lately: Bools = trailing_sum(np.array(flags), rows).any(axis=0)
+    lately: Bools = trailing_sum(np.array(flags), rows).sum(axis=0) > 0
     return lately

@@ -1,6 +1,5 @@
 """Which of the user's channels play the paper's parts."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,22 +11,14 @@ from keelwatch.logs.recording import matching
 from keelwatch.methods.base import Training
 from keelwatch.signals.frames import Frames
 from keelwatch.signals.layout import FINEST_STEP, Column, Layout
-from keelwatch.signals.quantities import ACCELERATION, CURRENT, VIBRATION
-from keelwatch.signals.roles import Role, name_words
 from keelwatch.support.types import Floats
 from keelwatch.support.words import listing
+from keelwatch.vehicle.names import BATTERY, drive_quantity, name_words
+from keelwatch.vehicle.roles import Role
+from keelwatch.vehicle.units import conversion
 
 CHAIN = ("vibration", "current", "rpm", "input_voltage")
 PARTS = (*CHAIN, "battery_voltage", "throttle")
-
-_WORDS = {
-    "vibration": VIBRATION | ACCELERATION | {"ax", "ay", "az"},
-    "current": CURRENT,
-    "rpm": {"rpm", "rps", "tacho", "tach", "tachometer", "rotation", "rotational", "revs"},
-    "voltage": {"voltage", "volt", "volts", "vin", "vbat", "vbatt"},
-}
-_UNITS = {"g": "vibration", "a": "current", "ma": "current", "rpm": "rpm", "v": "voltage", "mv": "voltage"}
-_BATTERY = {"battery", "batt", "bat", "vbat", "vbatt", "pack", "bus", "supply"}
 
 
 @dataclass(frozen=True)
@@ -127,8 +118,8 @@ def tachometer_factor(layout: Layout, parts: Mapping[str, int]) -> float | None:
     if "rpm" not in parts:
         return None
     column = layout.columns[parts["rpm"]]
-    unit = "rps" if not column.unit and "rps" in name_words(column.name) else column.unit.lower()
-    return {"rps": 1.0, "hz": 1.0, "rev/s": 1.0, "rad/s": 1 / math.tau}.get(unit, 1 / 60)
+    to_hertz = conversion(column.unit or ("Hz" if "rps" in name_words(column.name) else "rpm"), "Hz")
+    return to_hertz[0] if to_hertz else 1 / 60
 
 
 def _fast_columns(layout: Layout) -> list[int]:
@@ -151,12 +142,10 @@ def _asked(training: Training) -> dict[str, int]:
 def _part_of(column: Column) -> str | None:
     if column.optional:
         return None
-    words = name_words(column.name)
     if column.role is Role.COMMAND:
         return "throttle"
-    part = next((part for part, known in _WORDS.items() if words & known), _UNITS.get(column.unit.lower()))
-    if part == "voltage":
-        return "battery_voltage" if words & _BATTERY else "input_voltage"
+    if (part := drive_quantity(column.name, column.unit)) == "voltage":
+        return "battery_voltage" if name_words(column.name) & BATTERY else "input_voltage"
     return part
 
 

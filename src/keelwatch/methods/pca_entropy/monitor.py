@@ -14,8 +14,8 @@ from keelwatch.methods.pca_entropy.tones import Comparison, HealthySpectrum
 from keelwatch.methods.pca_entropy.windows import Vibration
 from keelwatch.signals.frames import Frames
 from keelwatch.signals.layout import Layout
-from keelwatch.signals.roles import Role
 from keelwatch.support.types import Floats, State
+from keelwatch.vehicle.roles import Role
 
 FLOOR = 4.0
 """The default preset never alarms within this many healthy deviations.
@@ -94,7 +94,8 @@ class Monitor:
     def from_state(cls, state: State) -> "Monitor":
         """The inverse of `dataclasses.asdict`."""
         spectra = [HealthySpectrum.from_state(spectrum) for spectrum in state["spectra"]]
-        return cls(**state | {"baseline": Baseline.from_state(state["baseline"]), "spectra": spectra})
+        built: State = {"baseline": Baseline.from_state(state["baseline"]), "spectra": spectra}
+        return cls(**state | built)
 
     def measure(self, rows: Residuals) -> Floats:
         """Shape (1 + 2 * channels, rows): each trailing window's entropy, log spreads and shifts.

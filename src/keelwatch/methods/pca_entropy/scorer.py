@@ -6,7 +6,8 @@ from keelwatch.methods.base import Scores
 from keelwatch.methods.pca_entropy.baseline import power, trailing_sum
 from keelwatch.methods.pca_entropy.monitor import FLOOR, Monitor
 from keelwatch.signals.frames import Frames
-from keelwatch.signals.layout import Layout
+from keelwatch.signals.layout import Column, Layout
+from keelwatch.support.words import quantity
 
 
 class WindowScorer:
@@ -49,5 +50,24 @@ class WindowScorer:
             specific[clear], spread[clear] = np.maximum(specific, spread)[clear], 0.0
         expected[:], deviation[:] = np.nan, np.nan
         expected[:, chain], deviation[:, chain] = rows.expected[:, new].T, rows.deviation[:, new].T
+        # Vibration is judged by its motion, so no row's mean is quoted against an expected one.
+        expected[:, [spectrum.column for spectrum in monitor.spectra]] = np.nan
         score = np.where(judged, np.maximum(z_scores.max(axis=0), order.max(axis=1)), np.nan)
-        return Scores(score, {"spread": spread, "level": level, "order": order}, expected, deviation)
+
+        def wording(row: int, column: int) -> dict[str, str]:
+            described, texts = self._layout.columns[column], {}
+            if column in chain:
+                texts["spread"] = _spread_clause(
+                    described, measures[1 + chain.index(column), row], deviation[row, column]
+                )
+            for spectrum, comparison in zip(monitor.spectra, comparisons, strict=True):
+                if spectrum.column == column and (at := int(comparison.latest(new[[row]], window)[0])) >= 0:
+                    texts["order"] = comparison.worst_tone(at, FLOOR).describe(described)
+            return texts
+
+        return Scores(score, {"spread": spread, "level": level, "order": order}, expected, deviation, wording=wording)
+
+
+def _spread_clause(column: Column, log_ratio: float, usual: float) -> str:
+    measured, healthy = (quantity(float(f"{value:.3g}"), column.unit) for value in (usual * np.exp(log_ratio), usual))
+    return f"{column.name} fluctuated by {measured} RMS, where healthy runs have {healthy}"

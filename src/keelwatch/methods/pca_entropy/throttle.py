@@ -18,7 +18,7 @@ SAME_SETTING = 0.001
 _OF_RANGE, _OF_SETTING = 0.1, 0.05
 """The fitted curves are trusted this near a held setting: the lesser of these shares, of the range and of itself."""
 _STOPPED = 0.1
-"""A setting within this share of the highest healthy one from neutral is in the dead band. So large a step is a jump."""
+"""The dead band, as a share of the highest healthy setting. A step of that size in one row is a jump."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -44,7 +44,8 @@ class Tone:
         size, usual = (quantity(float(f"{value:.2g}"), column.unit) for value in (self.amplitude, self.usual))
         hertz = f"{self.frequency:.{int(self.frequency < 100)}f} Hz"
         if self.kind == BROADBAND:
-            return f"{channel} had broadband noise near {hertz} at {self.amplitude / self.usual:.1f} times its healthy level"
+            growth = self.amplitude / self.usual
+            return f"{channel} had broadband noise near {hertz}, at {growth:.1f} times its healthy level"
         whole = self.kind in (UNBALANCE, HARMONIC)
         place = hertz if np.isnan(self.order) else f"{hertz} (order {self.order:.{0 if whole else 2}f})"
         healthy = "have" if whole and self.order < HARMONICS + 0.5 else "stay under"
@@ -79,6 +80,12 @@ class Comparison:
         scores: Floats = np.r_[self.score.max(axis=1, initial=0.0), 0.0][self.latest(rows, window)]
         return scores
 
+    def worst_tone(self, window: int, limit: float) -> Tone:
+        """A window's highest score. A tone that is over `limit` comes before noise, since it says more."""
+        parts = np.argsort(-self.score[window], kind="stable").tolist()
+        over = (self.tone(window, part) for part in parts if self.score[window, part] > limit)
+        return next((tone for tone in over if tone.kind != BROADBAND), None) or self.tone(window, parts[0])
+
     def tone(self, window: int, part: int) -> Tone:
         """One of a window's scores, with its frequency and its kind."""
         spectra = self.orders.spectra
@@ -88,7 +95,7 @@ class Comparison:
             bin_ = self.bins[window, part - HARMONICS]
         frequency = spectra.centroid(window, int(bin_))
         kind = BROADBAND
-        if spectra.peaks()[window, max(bin_ - 1, 0) : bin_ + 2].any() and part != NOISE:
+        if spectra.peaks[window, max(bin_ - 1, 0) : bin_ + 2].any() and part != NOISE:
             synchronous = self.orders.is_synchronous(window, frequency)
             kind = NON_SYNCHRONOUS if not synchronous else HARMONIC if part else UNBALANCE
         sizes = (float(array[window, part]) for array in (self.amplitude, self.usual, self.score))
@@ -134,7 +141,7 @@ class HealthySpectrum:
         least = LEAST_DEVIATION * np.maximum(means, _LEAST_AMPLITUDE * overall)
         deviations = np.maximum(amplitudes.std(axis=0).filled(1e30), least) + 1e-12
 
-        peaks = windows.spectra.peaks()
+        peaks = windows.spectra.peaks
         tonal = [np.mean((peaks & (orders.harmonic == order)).any(axis=1)) > 0.5 for order in range(2, HARMONICS + 1)]
         blade_order = 2 + int(np.argmax(means[1:] * tonal)) if any(tonal) else 0
 
@@ -148,7 +155,8 @@ class HealthySpectrum:
     @classmethod
     def from_state(cls, state: State) -> "HealthySpectrum":
         """The inverse of `dataclasses.asdict`."""
-        return cls(**state | {"shaft": state["shaft"] and Shaft(**state["shaft"])})
+        built: State = {"shaft": state["shaft"] and Shaft(**state["shaft"])}
+        return cls(**state | built)
 
     def compare(self, windows: Windows) -> Comparison:
         """Score each window's harmonics, its worst other tone and its worst noise."""
@@ -157,7 +165,7 @@ class HealthySpectrum:
         mask = scale * np.maximum(np.maximum(direct, folded), self.frequency_mask)
         mask = np.maximum(mask, _LEAST_AMPLITUDE * np.sqrt(spectra.power.sum(axis=1, keepdims=True)) + 1e-300)
         ratio = orders.remainder / mask
-        tones = spectra.peaks() & (orders.remainder == spectra.levels)
+        tones = spectra.peaks & (orders.remainder == spectra.levels)
         # Noise is judged by the floor, so that a tone's flanks do not count as noise.
         noise = _NOISE_PEAKS * spectra.floor
         bins = np.column_stack([np.where(tones, ratio, 1e-9 * ratio).argmax(axis=1), (noise / mask).argmax(axis=1)])

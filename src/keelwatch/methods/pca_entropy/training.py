@@ -92,7 +92,7 @@ def _coverage_notes(monitor: Monitor, layout: Layout, axes: Sequence[int]) -> It
     for throttle in monitor.baseline.throttles[:1]:
         yield f"It judges only where {throttle.describe(layout)}. Other settings need healthy runs of their own."
     if axes and not monitor.spectra:
-        yield "Vibration is not judged by order: the speed is never steady for a window, or a window has too few samples."
+        yield "Vibration is not judged by order: the speed is never steady, or a window has too few samples."
     for spectrum in monitor.spectra[:1]:
         name = layout.names[spectrum.column]
         if spectrum.shaft is None:
@@ -104,7 +104,7 @@ def _coverage_notes(monitor: Monitor, layout: Layout, axes: Sequence[int]) -> It
         yield f"The shaft turns at about {speed:.3g} Hz{source}.{blades}"
         if speed * monitor.baseline.window * layout.step < _FEWEST_TURNS:
             seconds = math.ceil(_FEWEST_TURNS / speed)
-            yield f"So slow a shaft leaves little room between its orders. To see bearings, give --option window={seconds}."
+            yield f"Its orders lie close together. To see a bearing between them, give --option window={seconds}."
 
 
 def _window(training: Training, channels: Channels) -> int:
