@@ -19,8 +19,8 @@ EXIT_CODES = {"fault": 1, "error": 2, "inconclusive": 3, "healthy": 0}
 
 
 @click.command("check")
-@shared.model
-@shared.logs
+@click.argument("arguments", metavar="[MODEL] LOG...", nargs=-1, required=True, type=Path)
+@shared.vehicle
 @shared.as_json
 @click.option("--report", type=Path, metavar="PATH", help="Write an HTML page; for many logs, an index too.")
 @click.option("--summary", type=Path, metavar="PATH", help="Write a row per log as CSV or Parquet.")
@@ -29,8 +29,8 @@ EXIT_CODES = {"fault": 1, "error": 2, "inconclusive": 3, "healthy": 0}
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
 @shared.reading
 def command(
-    model_path: Path,
-    logs: Sequence[Path],
+    arguments: Sequence[Path],
+    vehicle: Path | None,
     as_json: bool,
     report: Path | None,
     summary: Path | None,
@@ -39,20 +39,23 @@ def command(
     scheduler: str | None,
     **reading: Any,
 ) -> None:
-    """Check logs, or folders of them, against a model.
+    """Check logs, or folders of them.
+
+    With no MODEL it uses physics and the vehicle's geometry. A model from `keelwatch fit` finds smaller faults too.
 
     Exits 0 healthy, 1 fault, 2 error, 3 inconclusive.
     """
     from keelwatch.fleet import Fleet
     from keelwatch.support.files import protect_inputs
 
-    model = shared.load_model(model_path, **reading)
+    model_path, logs = shared.split_model(arguments, **reading)
+    model = shared.load_checker(model_path, vehicle, **reading)
     fleet = Fleet(logs, report=report, timelines=timeline is not None)
     outputs = [*fleet.pages, *filter(None, (summary, timeline))]
     if len({path.resolve() for path in outputs}) < len(outputs):
         raise UsageError("--report, --summary and --timeline would write the same file. Give each its own name.")
     # Pages are looked up in a set first, since comparing each with every log is too slow for a large fleet.
-    inputs = [model_path, *fleet.paths]
+    inputs = [*filter(None, (model_path, vehicle)), *fleet.paths]
     taken = {path.resolve() for path in inputs} if outputs else set()
     for output in outputs:
         if output in (report, summary, timeline) or output.resolve() in taken:

@@ -38,10 +38,10 @@ def command(
 
     It takes logs as `fit` does, and splits them by mission. --option METHOD.KEY=VALUE goes to one method alone.
     """
-    from keelwatch.support.files import protect_inputs
+    from keelwatch.support.files import PAGE, protect_inputs
 
     given = training.gather_examples(healthy, faults, labels)
-    protect_inputs(report, given.paths)
+    protect_inputs(report, given.paths, PAGE)
 
     from keelwatch.evaluation.validation import chosen_methods, evaluate
 

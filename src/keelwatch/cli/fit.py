@@ -41,10 +41,10 @@ def command(
     Each HEALTHY is the log of one mission, or a folder of them. --labels may name them instead.
     """
     from keelwatch.fitting import fit
-    from keelwatch.support.files import protect_inputs
+    from keelwatch.support.files import MODEL, protect_inputs
 
     given = training.gather_examples(healthy, faults, labels)
-    protect_inputs(output, given.paths)
+    protect_inputs(output, given.paths, MODEL)
     with progress() as update:
         arguments |= training.method_options(preset, option)
         model = fit(given.healthy, faults=given.examples, progress=update, **arguments)

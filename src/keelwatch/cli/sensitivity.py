@@ -27,11 +27,11 @@ def command(
     from keelwatch.model.model import load
     from keelwatch.report.misses import SENSITIVITY_HEADERS, sensitivity_rows, sensitivity_statement
     from keelwatch.sensitivity import measure_sensitivity
-    from keelwatch.support.files import protect_inputs
+    from keelwatch.support.files import MODEL, protect_inputs
 
     model = shared.load_model(model_path, **reading)
     paths = find_logs(logs)
-    protect_inputs(output, [model_path, *paths])
+    protect_inputs(output, [model_path, *paths], MODEL)
     with progress() as update:
         sensitivity = measure_sensitivity(model, paths, within=within, progress=update)
     if as_json:

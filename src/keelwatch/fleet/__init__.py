@@ -1,4 +1,4 @@
-"""Checking many logs against one model. One bad log never stops the rest."""
+"""Checking many logs, with one model or none. One bad log never stops the rest."""
 
 import os
 import re
@@ -12,13 +12,13 @@ from keelwatch.errors import KeelwatchError, UsageError
 from keelwatch.fleet.task import Outcome, Task
 from keelwatch.fleet.workers import on_cluster, on_this_machine
 from keelwatch.logs import find_logs
-from keelwatch.model.model import Model
+from keelwatch.model.checker import Checker
 
 __all__ = ["Fleet", "Outcome"]
 
 
 class Fleet:
-    """Logs to check against one model.
+    """Logs to check alike.
 
     `report` is the page of a lone log. For several it is the index, with the pages in a folder beside it,
     or a folder for both.
@@ -54,9 +54,10 @@ class Fleet:
         """Every file that the report will write."""
         return [page for page in (self.index, *(task.page for task in self._tasks)) if page]
 
-    def check(self, model: Model, *, jobs: int | None = None, scheduler: str | None = None) -> Iterator[Outcome]:
+    def check(self, model: Checker, *, jobs: int | None = None, scheduler: str | None = None) -> Iterator[Outcome]:
         """Yield each log's outcome in the order given, and then write the index.
 
+        `model` is a `Model`, or a `Checker` for the checks that need none.
         `jobs` is the number of processes: by default every core, once the work is enough to pay for them.
         With `scheduler`, a Dask cluster does the work, and must see the logs at the same paths.
         """

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from keelwatch.errors import KeelwatchError
 from keelwatch.logs import read_with
-from keelwatch.model.model import Model
+from keelwatch.model.checker import Checker
 from keelwatch.model.timeline import Timeline
 from keelwatch.support.types import State
 
@@ -41,7 +41,7 @@ class Task:
         return Outcome(self.path, result | {"missing": [], "events": [], "notes": []}, reason)
 
 
-def check_one(model: Model, task: Task) -> Outcome:
+def check_one(model: Checker, task: Task) -> Outcome:
     """Check a log and write its page. Any failure becomes the outcome's error."""
     outcome = None
     try:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from keelwatch.errors import UsageError
 from keelwatch.fleet.task import Outcome, Task, check_one
-from keelwatch.model.model import Model
+from keelwatch.model.checker import Checker
 from keelwatch.support.extras import require
 
 _WORTH_A_POOL = 2.0
@@ -24,7 +24,7 @@ def _died(task: Task) -> Outcome:
     return task.failed(f"The process that was checking {task.path} died. The log may be damaged or too large.")
 
 
-def on_this_machine(model: Model, tasks: Sequence[Task], jobs: int | None) -> Iterator[Outcome]:
+def on_this_machine(model: Checker, tasks: Sequence[Task], jobs: int | None) -> Iterator[Outcome]:
     """Work in this process for as long as what is left looks too short to pay for a pool."""
     left = deque(tasks)
     weights = deque(_weight(task.path) for task in tasks)
@@ -47,7 +47,7 @@ def _weight(path: Path) -> int:
     return 50_000 + (os.path.getsize(path) if os.path.isfile(path) else 0)  # noqa: PTH113, PTH202 (these never raise)
 
 
-def _on_pool(model: Model, tasks: Sequence[Task], jobs: int | None) -> Iterator[Outcome]:
+def _on_pool(model: Checker, tasks: Sequence[Task], jobs: int | None) -> Iterator[Outcome]:
     """When a worker dies, try the first unfinished log alone, and then go on with a new pool."""
     # Unlike the standard pools, loky neither forks Polars' threads nor runs the caller's script again.
     from joblib.externals import loky
@@ -72,11 +72,11 @@ def _on_pool(model: Model, tasks: Sequence[Task], jobs: int | None) -> Iterator[
             pool.shutdown(kill_workers=True)
 
 
-_adopted: list[Model] = []
+_adopted: list[Checker] = []
 """In a worker process: the model, which is sent once rather than with every log."""
 
 
-def _adopt(model: Model) -> None:
+def _adopt(model: Checker) -> None:
     _adopted.append(model)
 
 
@@ -84,7 +84,7 @@ def _check_adopted(task: Task) -> Outcome:
     return check_one(_adopted[0], task)
 
 
-def on_cluster(model: Model, tasks: Sequence[Task], scheduler: str) -> Iterator[Outcome]:
+def on_cluster(model: Checker, tasks: Sequence[Task], scheduler: str) -> Iterator[Outcome]:
     """Dask itself gives the logs of a dead worker to the others."""
     from concurrent.futures import CancelledError
 
@@ -113,5 +113,5 @@ def on_cluster(model: Model, tasks: Sequence[Task], scheduler: str) -> Iterator[
                 raise UsageError(f"The Dask scheduler at {scheduler} went away. Restart it and run again.") from error
 
 
-def _same(model: Model) -> Model:
+def _same(model: Checker) -> Checker:
     return model

@@ -12,7 +12,7 @@ import numpy as np
 from keelwatch import __version__
 from keelwatch.errors import LimitError, ModelFileError
 from keelwatch.limits import MAX_MODEL_BYTES
-from keelwatch.support.files import replacing
+from keelwatch.support.files import MODEL, replacing
 from keelwatch.support.types import State
 
 FORMAT_VERSION = 2
@@ -36,7 +36,7 @@ def save_state(state: State, path: str | os.PathLike[str]) -> None:
     document = {"format": "keelwatch", "version": FORMAT_VERSION, "written_by": __version__, "model": state}
     members = {_DOCUMENT: json.dumps(document, default=set_aside).encode()}
     members |= {f"arrays/{index}": array.tobytes() for index, array in enumerate(arrays)}
-    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+    with replacing(path, MODEL) as file, zipfile.ZipFile(file, "w") as archive:
         for name, content in members.items():
             archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, compresslevel=1)
 

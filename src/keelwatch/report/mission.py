@@ -41,7 +41,7 @@ def write_report(result: Result, path: str | os.PathLike[str]) -> Path:
         timeline=timeline_figure(result),
         featured=event_figures(result),
         leaders=[f"{name} ({number:,})" for name, number in leaders.most_common()],
-        closest=closest_call(result) if result.verdict == "healthy" else None,
+        closest=closest_call(result) if result.verdict == "healthy" and result.detectors else None,
         band=BAND,
         peaks=[peak for peak in result.summary.calibration.peaks if peak is not None] if result.summary else [],
         watched=[c.name for c in result.layout.columns if c.role in (*JUDGED, Role.FLAG) and c.name not in absent],

@@ -29,7 +29,7 @@ def figures(result: Result) -> dict[str, Any]:
     from plotly.graph_objects import Figure
 
     specs = {"Timeline": timeline_figure(result)} | {f"Event {event.id}": spec for event, spec in event_figures(result)}
-    if result.verdict == "healthy":
+    if result.verdict == "healthy" and result.detectors:
         specs["Closest call"] = closest_call(result)[1]
     made = {title: Figure(spec) for title, spec in specs.items() if spec}
     made |= {title: figure for title, _, figure in method_pictures(result)}

@@ -15,7 +15,7 @@ from markupsafe import Markup
 from keelwatch import __version__
 from keelwatch.report.style import TEMPLATE, Spec
 from keelwatch.support import words
-from keelwatch.support.files import replacing
+from keelwatch.support.files import PAGE, replacing
 
 _HEIGHT = 380
 """Pixels, for a figure that names no height."""
@@ -26,7 +26,7 @@ _PLOTLY_PLACE = b"<!-- plotly.js -->"
 def write_page(template: str, path: str | os.PathLike[str], **values: Any) -> Path:
     """Fill a template that extends `base.html`, and write it as one file."""
     before, needed, after = render(template, **values).encode(errors="replace").partition(_PLOTLY_PLACE)
-    with replacing(path) as file:
+    with replacing(path, PAGE) as file:
         file.writelines([before, _plotly() if needed else b"", after])
     return Path(path)
 
