@@ -12,6 +12,7 @@ from keelwatch.errors import LimitError, ReadError, UsageError
 from keelwatch.logs.folders import find_logs, holds_bag_files
 from keelwatch.logs.options import ReadOptions
 from keelwatch.logs.recording import Recording
+from keelwatch.logs.signatures import reader_by_content
 from keelwatch.logs.table.names import chosen
 
 __all__ = ["Source", "find_logs", "read", "read_cells", "read_chosen", "read_with"]
@@ -31,9 +32,12 @@ _READERS = {
     "lab.mat": (".mat",),
     "lab.tdms": (".tdms",),
     "lab.wav": (".wav",),
+    "marine.alog": (".alog",),
+    "marine.nmea": (".nmea",),
 }
-"""Each module's `read(path, options)` opens these files. Any other file is taken for delimited text."""
-_READS_GZIP = ("table.delimited", "table.jsonl", "lab.lvm")
+"""Each module's `read(path, options)` opens these files. Others are known by their first bytes, or else
+taken for delimited text."""
+_READS_GZIP = ("table.delimited", "table.jsonl", "lab.lvm", "marine.alog", "marine.nmea")
 
 
 def read(
@@ -134,7 +138,7 @@ def _reader(path: Path) -> str:
         return "vehicle.ros"
     name = path.name.lower()
     plain = name.removesuffix(".gz")
-    reader = next((reader for reader, endings in _READERS.items() if plain.endswith(endings)), "table.delimited")
-    if plain != name and reader not in _READS_GZIP:
+    reader = next((reader for reader, endings in _READERS.items() if plain.endswith(endings)), None)
+    if plain != name and reader not in (None, *_READS_GZIP):
         raise ReadError(f"{path} is compressed, and only text logs are read that way. Unpack it with gunzip.")
-    return reader
+    return reader_by_content(path, reader) or "table.delimited"

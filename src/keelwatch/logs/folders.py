@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from keelwatch.errors import ReadError
+from keelwatch.logs.marine.companions import without_companions
 
 # A list of what to pass over, not of what to take: a log with an odd name is then read or refused, never missed.
 _NOT_A_LOG = re.compile(
@@ -13,7 +14,8 @@ _NOT_A_LOG = re.compile(
     r"|lastlog[.]txt$|crash_dump[.]bin$|ardupilot[.]abin$|dataman$|parameters_backup[.]bson$"
     r"|system volume information$)"
     r"|[.](kw|md|rst|pdf|docx?|pptx?|html?|png|jpe?g|gif|svg|mp4|mkv|mov|avi|ass|srt|py|ipynb|m|sh|ya?ml|toml|ini|cfg"
-    r"|params?|parm|plan|waypoints|kml|kmz|tdms_index|db3-(shm|wal)|rlog|stg|bak|lua|apj)$",
+    r"|params?|parm|plan|waypoints|kml|kmz|tdms_index|db3-(shm|wal)|rlog|stg|bak|lua|apj"
+    r"|cac|ccc|[mn][lc]g|_moos|_bhv|[bsxy]log|gli[.]evt[.]\d+([.]gz)?)$",
     re.IGNORECASE,
 )
 _BAG_FILE = re.compile(r"[.](db3|mcap)([.]zstd)?$", re.IGNORECASE)
@@ -56,4 +58,4 @@ def _walk(path: Path, seen: set[Path]) -> list[Path]:
 
 
 def _candidates(folder: Path) -> list[Path]:
-    return sorted(entry for entry in folder.iterdir() if not _NOT_A_LOG.search(entry.name))
+    return without_companions(sorted(entry for entry in folder.iterdir() if not _NOT_A_LOG.search(entry.name)))

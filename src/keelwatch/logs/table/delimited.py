@@ -43,13 +43,18 @@ class Dialect:
 
 def read(path: Path, options: ReadOptions) -> Recording:
     """Read a file of delimited text."""
+    return parse(path, options).recording(options)
+
+
+def parse(path: Path, options: ReadOptions) -> Table:
+    """A file of delimited text, before its clock is looked for."""
     notes: list[str] = []
     body = blocks(path, notes)
     first = next(body, b"")
     if first.lstrip()[:1] == b"{" and b'":' in first[:1000]:
         from keelwatch.logs.table import jsonl
 
-        return jsonl.table(chain([first], body), path.name, notes).recording(options)
+        return jsonl.table(chain([first], body), path.name, notes)
     lines = [match[0] for match in islice(_LINE.finditer(first), _HEAD_LINES)]
     if len(lines) < 3:  # the only row of data may be the last, which comes as a block of its own
         lines += [last := next(body, b"")]
@@ -70,7 +75,7 @@ def read(path: Path, options: ReadOptions) -> Recording:
             block = block[:end] + _last_line(block[end:], previous + block[:end], dialect, notes)
         add_block(block, dialect.separator, rows)
         previous = block[-8192:]
-    return without_sums(rows.table([*dialect.header.notes, *notes])).recording(options)
+    return without_sums(rows.table([*dialect.header.notes, *notes]))
 
 
 def cells(path: Path) -> list[list[str]]:
@@ -87,8 +92,6 @@ def cells(path: Path) -> list[list[str]]:
 
 def sniff(lines: Sequence[str], name: str, decimal: str | None = None) -> Dialect | None:
     """Work out the dialect from a table's first lines. None if they hold no row of data."""
-    if lines and lines[0].startswith("FMT,"):
-        raise ReadError(f"{name} is an ArduPilot log that was converted to text. Give the .BIN file that it came from.")
     check_size(name, max((line.count(s) for line in lines[:3] for s in _SEPARATORS[:-1]), default=0))
     bare_commas = decimal == "," and not any('"' in line for line in lines)
     separator = _separator(lines, _SEPARATORS.replace(",", "") if bare_commas else _SEPARATORS)

@@ -22,7 +22,7 @@ _TYPES = {
     "g": "<f2", "f": "<f4", "d": "<f8", "c": "<i2", "C": "<u2", "e": "<i4", "E": "<u4", "L": "<i4",
     "n": "S4", "N": "S16", "Z": "S64", "a": "V64",
 }  # fmt: skip
-_SCALES = {"c": 0.01, "C": 0.01, "e": 0.01, "E": 0.01, "L": 1e-7}
+SCALES = {"c": 0.01, "C": 0.01, "e": 0.01, "E": 0.01, "L": 1e-7}
 _PREFIXES = {1e-1: "d", 1e-2: "c", 1e-3: "m", 1e-6: "u", 1e-9: "n"}
 _UNIT_NAMES = {"UNKNOWN": "", "instance": "", "degheading": "deg", "deglatitude": "deg", "deglongitude": "deg"}
 _INSTANCE_NAMES = ("Instance", "Inst", "I", "C", "IMU")
@@ -47,7 +47,7 @@ class Format:
     def place(self, column: str) -> tuple[str, int]:
         """A column's type and its offset in the record."""
         index = self.columns.index(column)
-        return _TYPES[self.codes[index]], _size(self.codes[:index])
+        return _TYPES[self.codes[index]], record_size(self.codes[:index])
 
     @property
     def timed(self) -> bool:
@@ -70,7 +70,7 @@ def declared_formats(declarations: Iterable[bytes]) -> dict[int, Format]:
         # The 64 bytes may cut the list of names short, and scripts may give one name twice.
         given = (columns.replace(" ", "").split(",") + [""] * len(codes))[: len(codes)]
         labels = [label if label and label not in given[:i] else f"{label}#{i}" for i, label in enumerate(given)]
-        if size == _size(codes):
+        if size == record_size(codes):
             formats[kind] = Format(name, size, codes, tuple(labels))
     return formats
 
@@ -102,14 +102,15 @@ class Units:
         fields = []
         for index, (column, code) in enumerate(zip(layout.columns, layout.codes, strict=True)):
             if index and column != instance and code not in "nNZa":
-                multiplier = 1.0 if code in _SCALES else self.multipliers.get(multipliers[index : index + 1], 1.0)
+                multiplier = 1.0 if code in SCALES else self.multipliers.get(multipliers[index : index + 1], 1.0)
                 unit = _unit(self.labels.get(units[index : index + 1], ""), multiplier)
                 masks = (values for name, values in _SENTINELS.items() if re.fullmatch(name, f"{layout.name}.{column}"))
-                fields.append(Field(column, *layout.place(column), unit, _SCALES.get(code, 1.0), next(masks, ())))
+                fields.append(Field(column, *layout.place(column), unit, SCALES.get(code, 1.0), next(masks, ())))
         return fields
 
 
-def _size(codes: str) -> int:
+def record_size(codes: str) -> int:
+    """The bytes in a record whose fields have these codes."""
     return HEADER + sum(np.dtype(_TYPES[code]).itemsize for code in codes)
 
 

@@ -20,7 +20,7 @@ from keelwatch.logs.vehicle.texts import Texts
 from keelwatch.support.types import Bools, Floats, Ints
 
 _HEARTBEAT, _SYS_STATUS, _PARAM_VALUE, _STATUSTEXT = 0, 1, 22, 253
-_ARMED_BIT = 128
+ARMED_BIT = 128
 _LEAK_BITS = {"_extended": 2, "": 0x20000000}
 """By the ending of SYS_STATUS's fields. The second is what ArduSub listened for before MAVLink had a bit for leaks."""
 _INTEGER_PARAMETERS = {1: "<B", 2: "<b", 3: "<H", 4: "<h", 5: "<I", 6: "<i"}
@@ -122,7 +122,7 @@ class Decoder:
             for at, piece in zip(time.tolist(), content[["text", "severity", "id"]].tolist(), strict=True):
                 self.texts.add(at, *piece)
         elif ARMED in self._derived:
-            return {ARMED: Channel(time, (content["base_mode"] & _ARMED_BIT > 0).astype(float))}
+            return {ARMED: Channel(time, (content["base_mode"] & ARMED_BIT > 0).astype(float))}
         return {}
 
     def _chosen(self, prefix: str, kind: Message, rows: int) -> list[Field]:

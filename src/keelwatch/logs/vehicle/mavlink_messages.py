@@ -86,6 +86,12 @@ def definitions() -> dict[int, Any]:
 
 
 @cache
+def identifiers() -> dict[str, int]:
+    """Each known message's ID, by its name."""
+    return {definition.msgname: identifier for identifier, definition in definitions().items()}
+
+
+@cache
 def message(identifier: int) -> Message:
     """The message with this ID."""
     definition = definitions()[identifier]
