@@ -40,12 +40,17 @@ def test_shuffled_doubled_and_mistimed_samples_come_out_clean(seed, size):
     assert dropped.total() == len(rows) - 200
 
 
-@pytest.mark.parametrize("start", [0.0, 990.0, 1.7e9])
+@pytest.mark.parametrize("start", [0.0, 990.0, 1e6])
 def test_a_reset_clock_starts_a_new_mission_and_loses_no_sample(start):
     (before, after), _ = missions(np.vstack([samples(100), samples(100, start, first=100)]))
     both = np.vstack([before, after])
     assert len(before) == 100
     np.testing.assert_allclose(both[:, :2], samples(200, 0)[:, :2], atol=1e-6)
+
+
+def test_a_clock_that_is_set_runs_on():
+    (mission,), _ = missions(np.vstack([samples(100), samples(100, 1.7e9, first=100)]))
+    np.testing.assert_allclose(mission[:, :2], samples(200, 0)[:, :2], atol=1e-6)
 
 
 @pytest.mark.parametrize("rest", [1, 50])

@@ -294,7 +294,7 @@ def test_a_stream_of_lines_reads_as_the_file():
     assert delimited.sniff(lines[:2], "the stream") is None
     dialect = delimited.sniff(lines[:3], "the stream")
     batch = "".join([lines[dialect.start + 5], "noise\n", lines[dialect.start + 4]]).encode()
-    log = delimited.table(batch, dialect, "the stream", ReadOptions()).recording(ReadOptions(), as_sent=True)
+    log, _ = delimited.table(batch, dialect, "the stream", ReadOptions()).as_sent(ReadOptions())
     assert log.channels["surge"].unit == "m/s"
     np.testing.assert_allclose(log.origin + log.channels["surge"].time, [0.5, 0.4])
     np.testing.assert_array_equal(log.channels["surge"].values, TRUTH["surge"][[5, 4]])

@@ -158,7 +158,7 @@ def test_a_few_repeated_stamps_stay_as_they_are(load):
 @pytest.mark.parametrize("second_run", [0, 3, 500])
 def test_a_clock_that_starts_again_is_not_shuffled_into_itself(load, second_run):
     log = load("time", [*(500 + SECONDS), *(second_run + SECONDS)])
-    assert_clock(log, None, np.arange(80) / 2)
+    assert_clock(log, None, np.arange(80) / 2 + 9.5 * (np.arange(80) >= 40))
     assert "starts again" in log.notes[-1]
 
 
@@ -172,7 +172,7 @@ def test_one_wrong_stamp_moves_no_other_row(load):
     stamps = SECONDS.copy()
     stamps[20] = 9999
     depth = load("time", stamps).channels["depth"]
-    np.testing.assert_array_equal(depth.time[:-1], np.delete(SECONDS, 20))
+    np.testing.assert_array_equal(depth.time, SECONDS)
 
 
 @pytest.mark.parametrize("options", [{"rate": 0}, {"rate": np.nan}, {"time_unit": "weeks"}, {"decimal": ";"}])

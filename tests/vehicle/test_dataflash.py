@@ -94,7 +94,7 @@ def test_a_damaged_stamp_is_left_out_and_joined_logs_follow_on(tmp_path):
     log.records += counting_log().records
     found = keelwatch.read(log.save(tmp_path / "a.bin"))
     assert found.channels["ATT.Roll"].values.tolist() == 2 * list(range(200))
-    assert found.duration == pytest.approx(39.8)
+    assert found.duration == pytest.approx(49.8)
     assert "1 record with a damaged time stamp" in found.notes[0] and "starts again" in found.notes[1]
 
 

@@ -83,7 +83,7 @@ def test_a_live_link_carries_them_on_its_chunks(tmp_path, batch):
 
     log = keelwatch.read(save_tlog(tmp_path / "a.tlog", talkative()), channels=["ATTITUDE.roll"])
     rows = [(row / 10, packet(attitude(row / 10, row * 37 % 11))) for row in range(900)]
-    model = keelwatch.fit(save_tlog(tmp_path / "b.tlog", rows))
+    model = keelwatch.fit(save_tlog(tmp_path / "b.tlog", rows), roles={"ATTITUDE.roll": "response"})
     feed = open_feed(model, "udp://127.0.0.1:9", None, 0.5)
     parcels, chunks = [Parcel(time, raw) for time, raw in talkative()], []
     for first in range(0, len(parcels), batch):

@@ -65,7 +65,7 @@ class Sender:
 
     def _timed(self, table: Table) -> tuple[Mapping[str, Channel], Floats | float]:
         try:
-            log, self.doubt = table.recording(self._options, as_sent=True), None
+            log, self.doubt = table.as_sent(self._options)[0], None
         except ReadError as error:
             if self.has_clock:
                 raise

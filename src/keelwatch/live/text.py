@@ -21,6 +21,7 @@ from keelwatch.logs.recording import name_key
 from keelwatch.logs.table import delimited, jsonl
 from keelwatch.logs.table.columns import NotALogError, Table
 from keelwatch.logs.table.names import channel_names
+from keelwatch.logs.timing.ticks import Ticks
 from keelwatch.signals.layout import Layout
 from keelwatch.support.types import Floats
 
@@ -28,7 +29,6 @@ _LONGEST_LINE = 2**20
 _HEAD_LINES = 200
 """The header must be among this many of the first lines."""
 _MOST_TOPICS = 5000
-_FULLEST_SECOND = 100_000
 
 
 class LineParser(Parser):
@@ -41,7 +41,7 @@ class LineParser(Parser):
         self._began = math.inf
         self._sender: Sender | None = None
         self._counted = 0
-        self._same_second = self.blank(0)
+        self._ticks, self._same_second = Ticks(), self.blank(0)
 
     def parse(self, parcels: Sequence[Parcel]) -> Floats:
         """The rows of the whole lines so far."""
@@ -96,15 +96,12 @@ class LineParser(Parser):
 
     def _spread(self, rows: Floats, *, last: bool = False) -> Floats:
         """Space out the rows of each second, where a clock of whole seconds is too coarse for the model's rows."""
-        rows, self._same_second = np.concatenate([self._same_second, rows]), rows[:0]
-        if not len(rows) or self.layout.step > 2 / 3 or (np.modf(rows[:, 0])[0] > 0).any():
+        if self.layout.step > 2 / 3:
             return rows
-        starts = np.flatnonzero(np.append(True, rows[1:, 0] != rows[:-1, 0]))
-        sizes = np.diff(starts, append=len(rows))
-        done = len(rows) if last else starts[-1]
-        self._same_second = rows[done:][:_FULLEST_SECOND].copy()
-        rows[:, 0] += (np.arange(len(rows)) - np.repeat(starts, sizes)) / np.repeat(sizes, sizes)
-        return rows[:done]
+        stamps, rows = self._ticks.push(rows[:, 0], last=last), np.concatenate([self._same_second, rows])
+        rows, self._same_second = rows[: len(stamps)], rows[len(stamps) :]
+        rows[:, 0] = stamps
+        return rows
 
 
 class MessageParser(Parser):

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from keelwatch.logs.timing.jumps import Clock
 from keelwatch.signals.layout import Layout
 from keelwatch.support.types import Bools, Floats
 
 DELAY = 0.5
 """Seconds for which a sample waits, by default, for earlier ones that it may have overtaken."""
-_WITNESSES = 3
 _LONGEST_GAP = 200_000
 """Rows. A longer step forward starts a new mission, and is not filled with empty rows."""
 _MOST_WAITING = 100_000
@@ -23,17 +23,18 @@ class Timekeeper:
     """Puts samples in order. A sample is a row: its stamp, then the layout's columns, NaN where not measured.
 
     `push`, `flush` and `close` yield blocks of rows on the stream's clock, which starts at 0 and never runs
-    back, and None where the source's clock was reset and a new mission begins.
+    back, and None where the source's clock started again and a new mission begins.
     """
 
     def __init__(self, layout: Layout, delay: float = DELAY) -> None:
         self.dropped = Counter[str]()
         self._step = layout.step
         self._wait = max(delay, 2.5 * layout.step)
-        self._leap = self._wait + max(DELAY, layout.step)
-        """A stamp further than this from the clock is believed only if the next ones agree with it."""
+        leap = self._wait + max(DELAY, layout.step)
+        self._clock = Clock(leap, lasting=3 * leap, longest_gap=_LONGEST_GAP * layout.step)
         self._waiting = np.empty((0, len(layout.columns) + 1))
-        self._suspects: list[Floats] = []
+        self._suspects = self._waiting
+        """Rows whose stamps are believed only if the next ones agree with them."""
         self._recent, self._older = set[int](), set[int]()
         self._latest = math.nan
         self._given = -math.inf
@@ -48,15 +49,10 @@ class Timekeeper:
     def push(self, rows: Floats) -> Iterator[Floats | None]:
         """Take samples in the order in which they arrived. One that is of unknown age has the stamp -inf."""
         if len(rows := rows[self._unseen(rows)]):
-            stamps = rows[:, 0]
-            with np.errstate(invalid="ignore"):
-                steps = stamps - np.concatenate(([self._latest], stamps[:-1]))
-            if steps.min() >= 0 and steps.max() <= self._leap and not self._suspects:  # nothing is amiss
-                self._latest, self._waiting = stamps[-1], np.concatenate([self._waiting, rows])
-            else:
-                timed = np.isfinite(stamps)
+            if not (timed := np.isfinite(rows[:, 0])).all():
                 self._drop(rows[~timed], "undated")
-                yield from self._sort(rows[timed])
+                rows = rows[timed]
+            yield from self._sort(rows, last=False)
             yield from self._give(self._latest - self._wait)
         if len(self._waiting) > _MOST_WAITING:  # the clock has stopped, and the samples have not
             self._drop(self._waiting[_MOST_WAITING:], "mistimed")
@@ -64,7 +60,8 @@ class Timekeeper:
 
     def place(self, stamp: float) -> float:
         """Where a stamp of the source lies on the stream's clock. One far ahead of the samples is of unknown age."""
-        return stamp - self._origin if stamp <= self._latest + self._leap else -math.inf
+        stamp += self._clock.offset
+        return stamp - self._origin if stamp <= self._latest + self._clock.tolerance else -math.inf
 
     def flush(self) -> Iterator[Floats]:
         """Stop waiting for late samples."""
@@ -72,10 +69,7 @@ class Timekeeper:
 
     def close(self) -> Iterator[Floats | None]:
         """Give out all that is left, including the few samples that follow a last gap."""
-        if self._suspects and self._is_gap(self._suspects[0][0]):
-            self._latest, rows, self._suspects = self._suspects[0][0], np.array(self._suspects), []
-            yield from self._sort(rows)
-        self._dismiss_suspects()
+        yield from self._sort(self._suspects[:0], last=True)
         yield from self.flush()
 
     def _unseen(self, rows: Floats) -> Bools | slice:
@@ -90,53 +84,24 @@ class Timekeeper:
         first = {key: row for row, key in reversed(list(enumerate(keys)))}
         return np.isin(np.arange(len(keys)), [first[key] for key in fresh])
 
-    def _sort(self, rows: Floats) -> Iterator[Floats | None]:
+    def _sort(self, rows: Floats, *, last: bool) -> Iterator[Floats | None]:
         """Admit the rows that keep to the clock, and set the others aside until they prove a jump."""
-        accepted = []
-        while len(rows):
-            stamps = rows[:1024, 0]
-            if math.isnan(self._latest):
-                self._latest = stamps[0]
-            front = np.maximum.accumulate(np.append(self._latest, stamps))
-            leaps = np.abs(stamps - front[:-1]) > self._leap
-            steady = int(leaps.argmax()) if leaps.any() else len(stamps)
-            if steady:
-                if front[steady] > self._latest:
-                    self._dismiss_suspects()
-                accepted.append(rows[:steady])
-                self._latest, rows = front[steady], rows[steady:]
-                continue
-            self._suspect(rows[0])
-            rows = rows[1:]
-            if self._has_jumped():
-                first, rows, self._suspects = self._suspects[0][0], np.vstack([*self._suspects, rows]), []
-                if not self._is_gap(first):
-                    self._admit(accepted)
-                    accepted = []
-                    yield from self._restart()
-                self._latest = first
-        self._admit(accepted)
-
-    def _suspect(self, row: Floats) -> None:
-        if self._suspects:
-            step = row[0] - self._suspects[-1][0]
-            # Sparse samples may leap ahead again and again, but a clock that was set back must run evenly.
-            if step < -self._leap or (step > self._leap and self._suspects[0][0] < self._latest):
-                self._dismiss_suspects()
-        self._suspects.append(row)
-
-    def _has_jumped(self) -> bool:
-        first, last = self._suspects[0][0], self._suspects[-1][0]
-        # A run of late packets also looks like a clock that was set back, so that takes longer to believe.
-        lasting = first > self._latest or last - first >= 3 * self._leap or len(self._suspects) > _REMEMBERED
-        return len(self._suspects) >= _WITNESSES and bool(lasting)
-
-    def _is_gap(self, stamp: float) -> bool:
-        return 0 < stamp - self._latest <= _LONGEST_GAP * self._step
-
-    def _dismiss_suspects(self) -> None:
-        self._drop(np.array(self._suspects), "mistimed")
-        self._suspects = []
+        rows, clock = np.concatenate([self._suspects, rows]), self._clock
+        if len(rows) and math.isnan(clock.latest):  # the pilot is waiting, so the first stamp is taken on trust
+            clock.follow(rows[:1, 0])
+        judged, wrong = clock.sift(rows[:, 0], last=last)
+        rows, self._suspects = rows[:judged], rows[judged:]
+        if len(wrong):
+            rows, strays = np.delete(rows, wrong, axis=0), rows[wrong]
+            strays[:, 0] += clock.offset
+            self._drop(strays, "mistimed")
+        rows[:, 0], restarts = clock.follow(rows[:, 0])
+        for mission, block in enumerate(np.split(rows, restarts) if restarts else [rows]):
+            if mission:
+                yield from self._restart()
+            if len(block):
+                self._latest = float(np.fmax(self._latest, block[:, 0].max()))
+                self._admit(block)
 
     def _restart(self) -> Iterator[Floats | None]:
         yield from self.flush()
@@ -146,8 +111,8 @@ class Timekeeper:
         self._recent, self._older = set(), set()
         yield None
 
-    def _admit(self, blocks: list[Floats]) -> None:
-        rows = np.concatenate([self._waiting, *blocks])
+    def _admit(self, block: Floats) -> None:
+        rows = np.concatenate([self._waiting, block])
         if (rows[1:, 0] < rows[:-1, 0]).any():
             rows = rows[np.argsort(rows[:, 0], kind="stable")]
         late = int(np.searchsorted(rows[:, 0], self._given))

@@ -29,12 +29,10 @@ def join(parts: Sequence[tuple[str, Recording]], name: str, globs: Sequence[str]
     notes = [f"{label}: {note}" if len(parts) > 1 else note for label, log in parts for note in log.notes]
     offsets = _offsets(logs, name, notes)
     pieces: dict[str, list[tuple[str, str, Channel, str | None]]] = {}
-    for label, log, offset in zip(labels, logs, offsets, strict=True):
-        times = {id(channel.time): channel.time for channel in log.channels.values()}
-        times = {key: np.round(time + offset, 9) if offset else time for key, time in times.items()}
+    moved = [log.shifted(offset) for log, offset in zip(logs, offsets, strict=True)]
+    for label, log in zip(labels, moved, strict=True):
         for title, channel in log.channels.items():
-            piece = label, title, replace(channel, time=times[id(channel.time)]), log.hints.get(title)
-            pieces.setdefault(name_key(title), []).append(piece)
+            pieces.setdefault(name_key(title), []).append((label, title, channel, log.hints.get(title)))
 
     found: list[tuple[str, Channel, str | None]] = []
     joined_times: dict[tuple[int, ...], Floats] = {}
@@ -54,10 +52,10 @@ def join(parts: Sequence[tuple[str, Recording]], name: str, globs: Sequence[str]
     titles = unique([title for title, _, _ in found])
     wanted = chosen(titles, globs, name)
     channels = {title: channel for title, (_, channel, _) in zip(titles, found, strict=True) if title in wanted}
-    check_size(name, len(channels), sum(len(channel.values) for channel in channels.values()))
+    check_size(name, len(channels), sum(len(channel.time) for channel in channels.values()))
     first = logs[min(range(len(logs)), key=lambda i: (offsets[i], logs[i].origin is None))]
     starts = (log.start - timedelta(seconds=offset) for log, offset in zip(logs, offsets, strict=True) if log.start)
-    messages = [each.shifted(offset) for log, offset in zip(logs, offsets, strict=True) for each in log.messages]
+    messages = [message for log in moved for message in log.messages]
     return Recording(
         channels,
         name=name,

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from keelwatch.errors import UsageError
 from keelwatch.logs.recording import Recording, as_globs
+from keelwatch.logs.timing.jumps import usual_step
 
 TICKS_PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9, "min": 1 / 60, "h": 1 / 3600, "days": 1 / 86400}
 TIME_OF_DAY = "hhmmss"
@@ -23,6 +24,8 @@ class ReadOptions:
     system: int | None = None
     clocks: dict[str, str] | None = None
     """Set once a model remembers the options: the `Recording.clocks` of its training logs."""
+    interval: float | None = None
+    """Also set by a model: the seconds between the rows of its training tables. It gives away a change of unit."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "channels", as_globs(self.channels))
@@ -40,4 +43,8 @@ class ReadOptions:
 
     def remembered(self, logs: Iterable[Recording]) -> "ReadOptions":
         """The options for logs that come after `logs`. They give way where a log has a clock of another name."""
-        return replace(self, clocks={column: unit for log in logs for column, unit in log.clocks.items()})
+        logs = list(logs)
+        clocks = {column: unit for log in logs for column, unit in log.clocks.items()}
+        tables = (log for log in logs if any(log.clocks.values()) and log.channels)
+        steps = sorted(usual_step(next(iter(log.channels.values())).time[:1000]) for log in tables)
+        return replace(self, clocks=clocks, interval=steps[len(steps) // 2] if steps else None)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
 from datetime import datetime
 from fnmatch import translate
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -114,6 +114,18 @@ class Recording:
             channels[name] = Channel(time, channel.values[rows], channel.unit)
         messages = tuple(message for message in self.messages if start <= message.time < end)
         return replace(self, channels=channels, messages=messages)
+
+    def shifted(self, seconds: float) -> "Recording":
+        """The same samples and messages, that much later."""
+        if not seconds:
+            return self
+        times = {id(channel.time): channel.time for channel in self.channels.values()}
+        times = {key: np.round(time + seconds, 9) for key, time in times.items()}
+        channels = {
+            name: deferred(times[id(channel.time)], partial(getattr, channel, "values"), channel.unit)
+            for name, channel in self.channels.items()
+        }
+        return replace(self, channels=channels, messages=tuple(message.shifted(seconds) for message in self.messages))
 
     def __repr__(self) -> str:
         return f"<Recording {self.name}: {count(len(self.channels), 'channel')}, {duration(self.duration)}>"

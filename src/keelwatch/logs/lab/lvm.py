@@ -13,8 +13,8 @@ from keelwatch.logs.mission import join_tables
 from keelwatch.logs.options import ReadOptions
 from keelwatch.logs.recording import Channel, Recording
 from keelwatch.logs.table.names import channel_names
-from keelwatch.logs.table.order import in_order
 from keelwatch.logs.table.text import blocks
+from keelwatch.logs.timing.rows import RowClock
 from keelwatch.support.extras import require
 from keelwatch.support.words import count
 
@@ -67,10 +67,11 @@ def _segment(content: dict[Any, Any], previous: Recording | None, name: str) -> 
             x0, step = segment["X0"][place], segment["Delta_X"][place]
             if (key := (x0, step) if x is None else x) not in clocks:
                 stamps = x0 + step * np.arange(len(values)) if x is None else data[x]
-                clocks[key] = in_order(stamps, notes)
+                clocks[key] = (clock := RowClock()).push(np.array(stamps), last=True)
+                notes += clock.notes()
             time, rows = clocks[key]
             unit = "".join(segment.get("Y_Unit_Label", [])[place : place + 1]) or units[c]
-            channels[names[c]] = Channel(time, np.array(values if rows is None else values[rows]), unit)
+            channels[names[c]] = Channel(time, values[rows], unit)
     if blank := sum(int(np.isnan(channel.values).sum()) for channel in channels.values()):
         notes.append(f"{count(blank, 'cell')} with no number read as missing.")
     origin = float(min(time[0] for time, _ in clocks.values()))

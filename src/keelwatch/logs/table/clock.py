@@ -11,9 +11,10 @@ import numpy as np
 import polars as pl
 
 from keelwatch.errors import ReadError
-from keelwatch.logs.options import TICKS_PER_SECOND, TIME_OF_DAY
+from keelwatch.logs.options import TICKS_PER_SECOND, TIME_OF_DAY, ReadOptions
 from keelwatch.logs.recording import name_key
 from keelwatch.logs.table.dates import by_format, is_date, is_time, read_dates, read_times
+from keelwatch.logs.timing.rows import RowClock
 from keelwatch.support.types import Bools, Floats
 
 Column: TypeAlias = Floats | pl.Series
@@ -21,6 +22,8 @@ Column: TypeAlias = Floats | pl.Series
 
 _DAY = 86400.0
 _ABSURD = 1e30
+_COUNTED = 100
+"""Rows from which a clock that runs 1, 2, 3 may well be a count of samples."""
 _YEARS_1990_TO_2100 = 6.3e8, 4.1e9
 _DAY_OF_1970 = {"spreadsheet": 25569, "MATLAB": 719529}
 _RANKS = ("stamp", "time", "unit", "number", "unnamed stamp", "unnamed time", "date", "unnamed date", "text")
@@ -61,6 +64,16 @@ class Stamps:
     used: tuple[str, ...] = ()
     """Other columns that are part of the clock."""
     notes: list[str] = field(default_factory=list)
+    name: str = ""
+    bare: bool = False
+    """The column holds plain numbers, and neither its header nor their size gives their unit."""
+    mixed: bool = False
+    """Each row is a reading of one of several channels."""
+
+    def clock(self, options: ReadOptions) -> RowClock:
+        """What repairs these stamps, and any that follow them."""
+        expected = options.interval if self.bare and options.clocks is not None else None
+        return RowClock(calendar=self.dated or self.unit == TIME_OF_DAY, mixed=self.mixed, expected=expected)
 
 
 def find_clock(columns: Mapping[str, Column], units: Mapping[str, str]) -> str | None:
@@ -172,12 +185,18 @@ def _from_numbers(
     unit, notes = (None if pattern else given) or stated, []
     if unit is None:
         unit = _infer_unit(name, known, middle, log, earlier)
-        if unit != "s" or name_key(name) != "time":
+        if unit == "s" and len(known) >= _COUNTED and known[0] in (0, 1) and (np.diff(known) == 1).all():
+            notes.append(
+                f"Column {name} counts {known[0]:g}, {known[1]:g}, {known[2]:g} and so on, and was read as seconds. "
+                "If it counts samples, give their rate with --rate."
+            )
+        elif unit != "s" or name_key(name) != "time":
             notes.append(f"Column {name} was read as a time in {unit}. If it is not, give --time-unit.")
     if unit == TIME_OF_DAY:
         return Stamps(_from_hhmmss(np.where(_is_hhmmss(values), values, np.nan)), 0.0, unit, notes=notes)
     ticks = TICKS_PER_SECOND[unit]
-    time, zero, middle = values - known[0], float(known[0]) / ticks, middle / ticks
+    first = float(known[0]) if abs(known[0]) < 1e3 * abs(middle) + 1e9 else middle  # a wild one would cost precision
+    time, zero, middle = values - first, first / ticks, middle / ticks
     time /= ticks
     if unit == "days":
         time = time.round(3)
@@ -189,7 +208,8 @@ def _from_numbers(
     for other in used:
         time = time + np.asarray(columns[other]) / 1e9
     # A float holds an epoch to a fraction of a microsecond. Rounding takes that noise off the differences.
-    return Stamps(time.round(6) if _is_epoch(middle) else time, zero, unit, _is_epoch(middle), UTC, used, notes)
+    dated = _is_epoch(middle)
+    return Stamps(time.round(6) if dated else time, zero, unit, dated, UTC, used, notes, bare=not (dated or stated))
 
 
 def _infer_unit(name: str, known: Floats, middle: float, log: str, earlier: str) -> str:

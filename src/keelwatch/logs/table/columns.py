@@ -12,10 +12,9 @@ from keelwatch.logs.marine.conventions import MARKS, convention_of
 from keelwatch.logs.options import ReadOptions
 from keelwatch.logs.recording import Channel, Recording, check_size, name_key
 from keelwatch.logs.table.cells import MISSING, is_number, numbers, unreadable_note
-from keelwatch.logs.table.clock import Column, find_clock, named_like_clocks, read_clock
+from keelwatch.logs.table.clock import Column, Stamps, find_clock, named_like_clocks, read_clock
 from keelwatch.logs.table.names import channel_names, chosen, split_unit, wanted
-from keelwatch.logs.table.order import in_order, spread
-from keelwatch.support.types import Floats, Ints
+from keelwatch.support.types import Floats
 from keelwatch.support.words import listing
 
 _VALUE = ("value", "Value", "VALUE")
@@ -44,12 +43,32 @@ class Table:
     def __len__(self) -> int:
         return len(self.columns[0]) if len(self.columns) else 0
 
-    def recording(self, options: ReadOptions, *, as_sent: bool = False) -> Recording:
-        """Find the clock, and make a channel of every other column that holds numbers.
+    def recording(self, options: ReadOptions) -> Recording:
+        """Find and repair the clock, and make a channel of every other column that holds numbers."""
+        log, stamps = self.as_sent(options)
+        if stamps is None:
+            return log
+        clock = stamps.clock(options)
+        time, rows = clock.push(stamps.time, last=True)
+        if not len(time) or (self.whole and len(time) > 1 and time[0] == time[-1]):
+            problem = "never advances" if len(time) else "holds no times that can be read"
+            raise ReadError(
+                f"In {self.name}, the clock {stamps.name} {problem}. Name another with --time, give its unit or "
+                "format with --time-unit, or give the sample rate with --rate."
+            )
+        origin, start = stamps.zero * clock.scale + float(time[0]) + clock.clock.set_by, None
+        if stamps.dated and abs(origin) < 6e10:
+            start = (datetime.fromtimestamp(0, UTC) + timedelta(seconds=origin)).replace(tzinfo=stamps.zone)
+        time = clock.from_start(time, float(time[0]))
+        as_they_stand = len(rows) == len(self) and (rows[1:] > rows[:-1]).all()
+        channels = {
+            name: Channel(time, channel.values if as_they_stand else channel.values[rows], channel.unit)
+            for name, channel in log.channels.items()
+        }
+        return replace(log, channels=channels, notes=(*log.notes, *clock.notes()), start=start, origin=origin)
 
-        `as_sent` is for a live source that keeps its own order: rows stay as they came, with a time of NaN if they
-        have none.
-        """
+    def as_sent(self, options: ReadOptions) -> tuple[Recording, Stamps | None]:
+        """The rows as they stand, with a time of NaN if they have none, and the stamps, unless a rate stands in."""
         if not len(self):
             raise ReadError(
                 " ".join([f"{self.name} has no rows of data.", *self.notes, "Check that it was saved whole."])
@@ -67,8 +86,9 @@ class Table:
             _drop_fillers(columns, unnamed, options, notes)
         convention = convention_of(tuple(names))
         convention.apply(columns, units, options, notes)
-        log, time, rows = self._timed(columns, units, options, notes, as_sent)
+        stamps, time, clocks = self._timed(columns, units, options, notes)
         if label := _label_column(columns):
+            stamps = stamps and replace(stamps, mixed=True)
             columns = _widened(columns, label)
         measured = {name: column for name, column in columns.items() if isinstance(column, np.ndarray)}
         if not measured:
@@ -79,11 +99,13 @@ class Table:
             notes.append(f"Left out, as they do not hold numbers: {listing(n for n in columns if n not in measured)}.")
         asked = chosen(measured, options.channels, self.name)
         channels = {
-            name: Channel(time, values if rows is None else values[rows], units.get(name, ""))
-            for name, values in measured.items()
-            if name in asked
+            name: Channel(time, values, units.get(name, "")) for name, values in measured.items() if name in asked
         }
-        return replace(log, channels=channels, notes=tuple(notes), platform=convention.platform)
+        origin = stamps.zero if stamps else None
+        log = Recording(
+            channels, name=self.name, notes=tuple(notes), origin=origin, platform=convention.platform, clocks=clocks
+        )
+        return log, stamps
 
     def _converted(self, text: pl.Series, options: ReadOptions, notes: list[str]) -> Column:
         """A text column as numbers, if that is what most of it is."""
@@ -98,39 +120,22 @@ class Table:
         return values.to_numpy()
 
     def _timed(
-        self, columns: dict[str, Column], units: dict[str, str], options: ReadOptions, notes: list[str], as_sent: bool
-    ) -> tuple[Recording, Floats, Ints | None]:
-        """Take the clock out of `columns`. Returns a recording with no channels yet, its times, and their rows."""
+        self, columns: dict[str, Column], units: dict[str, str], options: ReadOptions, notes: list[str]
+    ) -> tuple[Stamps | None, Floats, dict[str, str]]:
+        """Take the clock out of `columns`. Returns its stamps if they are used, the times, and `Recording.clocks`."""
         clock, rate, unit = self._choose_clock(columns, units, options)
         if rate:
             if clock:
                 del columns[clock]
                 notes.append(f"Column {clock} was not used: the times come from the rate of {rate:g} Hz.")
-            clocks = {name_key(clock): ""} if clock else {}
-            return Recording({}, name=self.name, origin=None, clocks=clocks), np.arange(len(self)) / rate, None
+            return None, np.arange(len(self)) / rate, {name_key(clock): ""} if clock else {}
         assert clock is not None
         stamps = read_clock(clock, columns, units[clock], self.name, unit, options.clocks or {})
         notes += stamps.notes
         clocks = {name_key(name): stamps.unit for name in (clock, *stamps.used)}
         for name in (clock, *stamps.used):
             del columns[name]
-        if as_sent:
-            return Recording({}, name=self.name, origin=stamps.zero, clocks=clocks), stamps.time, None
-        # With one reading a row, it is no fault that stamps repeat or go back.
-        mixed = _label_column(columns) is not None
-        time, rows = in_order(stamps.time, notes, dated=stamps.dated, may_restart=not mixed)
-        if not len(time) or (self.whole and len(time) > 1 and time[0] == time[-1]):
-            problem = "never advances" if len(time) else "holds no times that can be read"
-            raise ReadError(
-                f"In {self.name}, the clock {clock} {problem}. Name another with --time, give its unit or format "
-                "with --time-unit, or give the sample rate with --rate."
-            )
-        time = time if mixed else spread(time, notes)
-        origin, start = stamps.zero + float(time[0]), None
-        if stamps.dated and abs(origin) < 6e10:
-            start = (datetime.fromtimestamp(0, UTC) + timedelta(seconds=origin)).replace(tzinfo=stamps.zone)
-        log = Recording({}, name=self.name, start=start, origin=origin, clocks=clocks)
-        return log, (time - time[0]).round(9) if time[0] else time, rows
+        return replace(stamps, name=clock), stamps.time, clocks
 
     def _choose_clock(
         self, columns: dict[str, Column], units: dict[str, str], options: ReadOptions

@@ -11,6 +11,8 @@ import numpy as np
 from keelwatch.errors import ReadError
 from keelwatch.logs.options import ReadOptions
 from keelwatch.logs.recording import INFO, Channel, Message, Recording
+from keelwatch.logs.timing.jumps import Clock
+from keelwatch.logs.timing.strays import last_before
 from keelwatch.logs.vehicle import profiles
 from keelwatch.logs.vehicle.assembly import Selection, assemble, steps
 from keelwatch.logs.vehicle.binary import (
@@ -27,7 +29,6 @@ from keelwatch.logs.vehicle.binary import (
     text,
     unpacked,
 )
-from keelwatch.logs.vehicle.clocks import last_before, strays
 from keelwatch.logs.vehicle.dataflash_errors import LEAK_SUBSYSTEM, error_message
 from keelwatch.logs.vehicle.dataflash_formats import FMT, FMT_SIZE, HEADER, Format, Units, declared_formats
 from keelwatch.logs.vehicle.profiles import ARMED, LEAK
@@ -159,17 +160,14 @@ def _clock(buffer: Bytes, starts: Ints, notes: list[str]) -> tuple[Ints, Floats]
     time = at_every_byte(buffer[HEADER:], "<u8")[starts] / 1e6
     # The firmware writes RATE with a stamp of 0 until its controller first runs. Such a record is timed by its place.
     if len(unset := np.flatnonzero(time == 0)):
-        time[unset] = time[last_before(unset)]
-    if len(wrong := strays(time, _DISORDER)):
+        time[unset] = time[last_before(unset).clip(0)]
+    clock = Clock(_DISORDER)
+    if len(wrong := clock.sift(time, last=True)[1]):
         starts, time = np.delete(starts, wrong), np.delete(time, wrong)
         notes.append(f"Left out {count(len(wrong), 'record')} with a damaged time stamp.")
-    step = np.diff(time)
-    if len(restarts := np.flatnonzero(step < -2 * _DISORDER)):
-        time[1:] -= np.cumsum(np.where(step < -2 * _DISORDER, step, 0.0))
-        notes.append(
-            f"The clock starts again {count(len(restarts), 'time')}, as in logs that were joined. "
-            "The parts follow one another, with no gap."
-        )
+    # This clock counts from the boot, and is never set: it goes back only where another boot's log was joined on.
+    time, _ = clock.follow(time, passed=lambda leaps: np.full(len(leaps), -1.0))
+    notes += clock.notes()
     return starts, time
 
 

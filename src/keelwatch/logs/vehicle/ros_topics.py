@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from keelwatch.logs.recording import Channel
+from keelwatch.logs.timing.strays import strays
 from keelwatch.logs.vehicle.assembly import ANGLES, LONGEST_ARRAY, Selection, euler_angles
-from keelwatch.logs.vehicle.clocks import strays
 from keelwatch.logs.vehicle.ros_inflate import inflate
 from keelwatch.logs.vehicle.ros_types import Shape, decoder
 from keelwatch.support.types import Bools, Floats

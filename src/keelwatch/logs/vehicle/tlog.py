@@ -8,22 +8,21 @@ import numpy as np
 from keelwatch.errors import ReadError
 from keelwatch.logs.options import ReadOptions
 from keelwatch.logs.recording import Recording
+from keelwatch.logs.timing.jumps import Clock
+from keelwatch.logs.timing.strays import last_before
 from keelwatch.logs.vehicle import profiles
 from keelwatch.logs.vehicle.assembly import assemble
 from keelwatch.logs.vehicle.binary import PADDING, Bytes, at_every_byte, damage_notes, load
-from keelwatch.logs.vehicle.clocks import strays
 from keelwatch.logs.vehicle.mavlink import Decoder
 from keelwatch.logs.vehicle.mavlink_messages import definitions
 from keelwatch.logs.vehicle.mavlink_packets import Packets, find_packets, message_ids, packet_ends
 from keelwatch.support.types import Floats, Ints
-from keelwatch.support.words import count, duration, listing
+from keelwatch.support.words import count, listing
 
 _STAMP = 8
 _LONGEST_UNKNOWN_RUN = 1000
-_JUMP = 2.0
-"""Seconds. A longer step of the recorder's clock is checked against the vehicle's."""
-_LONGEST_DELAY = 30.0
-"""Seconds for which a link may stall and then deliver everything. A step forward must be longer to be a jump."""
+_DISORDER = 2.0
+"""Seconds by which a stamp may be out of step with its place in the file."""
 
 
 def read(path: Path, options: ReadOptions) -> Recording:
@@ -126,29 +125,18 @@ def _pass_unknown(buffer: Bytes, first: Ints, stop: Ints) -> Counter[int]:
 
 def _clock(buffer: Bytes, packets: Packets, time: Floats, decoder: Decoder, notes: list[str]) -> Floats:
     """Each packet's time, never decreasing. No checksum covers the stamps, and the recorder's clock may be reset."""
-    if len(wrong := strays(time, _JUMP)):
-        sound = np.delete(np.arange(len(time)), wrong)
-        time[wrong] = time[sound[np.maximum(np.searchsorted(sound, wrong) - 1, 0)]]
+    clock = Clock(_DISORDER)
+    if len(wrong := clock.sift(time, last=True)[1]):
+        before = last_before(wrong)
+        time[wrong] = time[np.where(before < 0, np.count_nonzero(before < 0), before)]
         notes.append(f"Replaced {count(len(wrong), 'damaged time stamp')} with the time of the packet before.")
-    step = np.diff(time)
-    suspects = np.flatnonzero((step < -_JUMP) | (step > _LONGEST_DELAY))
-    if len(suspects):
-        error = _clock_errors(decoder.uptimes(buffer, packets), suspects, step[suspects])
-        if error.any():
-            # Counted from the end, since a clock that was set during the log is right afterwards.
-            shifts = np.zeros(len(time))
-            shifts[suspects] = error
-            time += np.cumsum(shifts[::-1])[::-1]
-            notes.append(
-                f"The recorder's clock jumped {count(int(np.count_nonzero(error)), 'time')}, "
-                f"by up to {duration(np.abs(error).max())}. The jumps were taken out."
-            )
+    time, _ = clock.follow(time, passed=lambda leaps: _passed(decoder.uptimes(buffer, packets), leaps))
+    notes += clock.notes()
+    time += clock.set_by
     return np.maximum.accumulate(time, out=time)
 
 
-def _clock_errors(uptimes: Floats, after: Ints, step: Floats) -> Floats:
-    """How much of each step, from packet `after` to the next, did not pass on the vehicle's own clock."""
+def _passed(uptimes: Floats, packets: Ints) -> Floats:
+    """The seconds that the vehicle's own clock shows between each of these packets and the one before."""
     timed = np.flatnonzero(~np.isnan(uptimes))
-    passed = np.diff(uptimes[timed], prepend=np.nan, append=np.nan)[np.searchsorted(timed, after, side="right")]
-    # Where the uptime falls, the vehicle restarted, and the gap is real.
-    return np.where((passed >= 0) & (step - passed > _LONGEST_DELAY), step - passed, np.minimum(step, 0.0))
+    return np.diff(uptimes[timed], prepend=np.nan, append=np.nan)[np.searchsorted(timed, packets)]

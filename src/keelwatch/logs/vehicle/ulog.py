@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 from keelwatch.errors import ReadError
 from keelwatch.logs.options import ReadOptions
 from keelwatch.logs.recording import Channel, Message, Recording
+from keelwatch.logs.timing.strays import strays
 from keelwatch.logs.vehicle import profiles
 from keelwatch.logs.vehicle.assembly import ANGLES, LONGEST_ARRAY, Selection, assemble, euler_angles
-from keelwatch.logs.vehicle.clocks import strays
 from keelwatch.logs.vehicle.profiles import ARMED
 from keelwatch.logs.vehicle.ulog_framing import sound_bytes
 from keelwatch.support.extras import require
