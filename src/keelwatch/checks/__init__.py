@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from keelwatch.checks.base import Check
 from keelwatch.checks.leak import LeakCheck
+from keelwatch.checks.own_alarm import OwnAlarmCheck
 from keelwatch.checks.signals import Signals
 from keelwatch.checks.thrusters import ThrusterCheck
 from keelwatch.support.types import State
@@ -11,6 +12,7 @@ from keelwatch.support.types import State
 CHECKS: tuple[type[Check], ...] = (
     LeakCheck,
     ThrusterCheck,
+    OwnAlarmCheck,
 )
 
 

@@ -39,12 +39,22 @@ QUANTITIES = (
     Quantity("mode", "flight mode", "", "autopilot", Role.SETTING, lasts=True),
     Quantity("leak", "leak detector", "", "hull", Role.FLAG, lasts=True),
     Quantity("leak_{n}", "leak detector {n}", "", "hull", Role.FLAG, lasts=True),
+    Quantity("alarm", "vehicle's own alarm code", "", "autopilot", Role.FLAG, lasts=True),
     # Commands
     Quantity("output_{n}", "output {n}", "µs", "thrusters", _COMMAND),
     Quantity("desired_roll", "roll demand", "rad", "autopilot", _UNUSED, "deg"),
     Quantity("desired_pitch", "pitch demand", "rad", "autopilot", _UNUSED, "deg"),
     Quantity("desired_heading", "heading demand", "rad", "autopilot", _UNUSED, "deg"),
     Quantity("desired_depth", "depth demand", "m", "autopilot", _UNUSED),
+    # Actuators that report their position: each `x_demand` is the command, and `x` its feedback.
+    Quantity("ballast_demand", "ballast demand", "ml", "buoyancy engine", _COMMAND),
+    Quantity("ballast", "ballast", "ml", "buoyancy engine", _RESPONSE),
+    Quantity("pitch_mass_demand", "pitch mass demand", "", "pitch actuator", _COMMAND),
+    Quantity("pitch_mass", "position of the pitch mass", "", "pitch actuator", _RESPONSE),
+    Quantity("roll_mass_demand", "roll mass demand", "deg", "roll actuator", _COMMAND),
+    Quantity("roll_mass", "angle of the roll mass", "deg", "roll actuator", _RESPONSE),
+    Quantity("rudder_demand", "rudder demand", "deg", "rudder", _COMMAND),
+    Quantity("rudder", "rudder angle", "deg", "rudder", _RESPONSE),
     # Motion
     Quantity("roll", "roll", "rad", "motion", _RESPONSE, "deg"),
     Quantity("pitch", "pitch", "rad", "motion", _RESPONSE, "deg"),

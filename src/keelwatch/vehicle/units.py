@@ -7,7 +7,7 @@ _DEGREE = math.pi / 180
 # Each unit's size in the first of its row. Spellings of one unit are separated by spaces.
 _DIMENSIONS: tuple[dict[str, float], ...] = (
     {"rad radian radians": 1, "deg ° degree degrees": _DEGREE, "cdeg": _DEGREE / 100},
-    {"rad/s": 1, "mrad/s": 1e-3, "deg/s °/s dps": _DEGREE, "cdeg/s": _DEGREE / 100},
+    {"rad/s": 1, "mrad/s": 1e-3, "deg/s °/s dps": _DEGREE, "cdeg/s": _DEGREE / 100, "deg/min": _DEGREE / 60},
     {"m": 1, "cm": 0.01, "mm": 1e-3, "ft": 0.3048},
     {"m/s": 1, "cm/s": 0.01, "mm/s": 1e-3, "kn kt knots": 1852 / 3600, "km/h": 1 / 3.6, "ft/s": 0.3048},
     {"m/s² m/s/s m/s^2 m/s2": 1, "cm/s/s": 0.01, "g": 9.80665, "mg": 9.80665e-3},

@@ -35,7 +35,7 @@ _LEAK_THRESHOLD = 2.0
 _DISORDER = 60.0
 """Seconds by which a cycle's stamp may be out of step with its neighbours'."""
 _UNITS = {"nodim": "", "enum": "", "bool": "", "X": "", "volts": "V", "volt": "V", "amp": "A", "amp-hrs": "Ah"}
-_UNITS |= {"degc": "degC", "sec": "s", "timestamp": "s", "lat": "ddmm", "lon": "ddmm"}
+_UNITS |= {"degc": "degC", "c": "degC", "sec": "s", "timestamp": "s", "lat": "ddmm", "lon": "ddmm"}
 
 
 def read(path: Path, options: ReadOptions) -> Recording:

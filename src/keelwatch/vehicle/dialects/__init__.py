@@ -1,7 +1,7 @@
 """Each format's names for the quantities. A format has one module here."""
 
 from keelwatch.logs.recording import Recording
-from keelwatch.vehicle.dialects import autopilots, ros
+from keelwatch.vehicle.dialects import autopilots, moos, netcdf, nmea, ros, seaexplorer, slocum, stations
 from keelwatch.vehicle.dialects.base import Dialect
 
 TABLE = Dialect(recognises=lambda log: True)
@@ -10,6 +10,14 @@ TABLE = Dialect(recognises=lambda log: True)
 DIALECTS = (
     *autopilots.DIALECTS,
     ros.ROS,
+    slocum.SLOCUM,
+    seaexplorer.SEAEXPLORER,
+    netcdf.SEAGLIDER,
+    netcdf.CF,
+    nmea.NMEA,
+    moos.MOOS,
+    stations.QGROUNDCONTROL,
+    stations.COCKPIT,
     TABLE,
 )
 
