@@ -13,10 +13,12 @@ from keelwatch.errors import UsageError
 if TYPE_CHECKING:
     from keelwatch.logs.recording import Recording
 
+_TABLES = (".csv", ".parquet")
 
-def _missions(seconds: float, faults: str) -> Decorator:
+
+def _missions(seconds: float, faults: str, files: str = ".csv or .parquet") -> Decorator:
     return together(
-        click.option("--out", "-o", type=Path, default=".", metavar="PATH", help="A folder, or one .csv or .parquet."),
+        click.option("--out", "-o", type=Path, default=".", metavar="PATH", help=f"A folder, or one {files}."),
         click.option("--count", "-n", type=click.IntRange(1), default=1, metavar="N", help="How many missions."),
         click.option("--seed", type=click.IntRange(0), default=0, metavar="N", help="The first; the others count up."),
         click.option("--duration", default=seconds, metavar="SECONDS", help="Each mission's length."),
@@ -28,6 +30,24 @@ def _missions(seconds: float, faults: str) -> Decorator:
 @click.group("simulate")
 def command() -> None:
     """Write simulated logs."""
+
+
+@command.command()
+@_missions(
+    180.0,
+    "weak-thruster, dead-thruster, reversed-thruster, all-stop, flooding, leak, frozen-depth, depth-drift, "
+    "compass-interference, battery-sag, low-battery or overheating.",
+    ".BIN",
+)
+@click.option("--severity", type=click.FloatRange(0, 1), default=0.5, metavar="SIZE", help="The fault's size.")
+@click.option("--thruster", default=5, metavar="N", help="The motor that a thruster's fault strikes.")
+@click.option("--frame", default="vectored", metavar="NAME", help="One of ArduSub's stock frames.")
+@click.option("--esc", is_flag=True, help="Log each ESC's current, speed and temperature.")
+def rov(**options: Any) -> None:
+    """A tethered ROV under ArduSub's depth hold, as a .BIN log."""
+    from keelwatch.simulate import rov_dive
+
+    _write(rov_dive.rov, "rov", suffixes=(".BIN",), **options)
 
 
 @command.command()
@@ -70,16 +90,26 @@ def thruster(**options: Any) -> None:
     _write(tank.thruster, "thruster", **options)
 
 
-def _write(make: Callable[..., "Recording"], vehicle: str, out: Path, count: int, seed: int, **options: Any) -> None:
-    """Write a mission for each of `count` seeds, and print its path."""
-    from keelwatch.simulate.export import as_table
-    from keelwatch.support.tables import write_table
+def _write(
+    make: Callable[..., "Recording"],
+    vehicle: str,
+    out: Path,
+    count: int,
+    seed: int,
+    suffixes: tuple[str, ...] = _TABLES,
+    **options: Any,
+) -> None:
+    """Write a mission for each of `count` seeds, and print its path. In a folder they get the first suffix."""
+    from keelwatch.simulate.export import write_log
 
-    one_file = out.suffix.lower() in (".csv", ".parquet")
+    one_file = out.suffix.lower() in (*_TABLES, ".bin")
+    if one_file and out.suffix.lower() not in map(str.lower, suffixes):
+        raise UsageError(f"This simulator cannot write {out}. Give a folder, or a {' or '.join(suffixes)} file.")
     if one_file and count > 1:
         raise UsageError(f"{out} is one file, and cannot hold {count} missions. Give a folder.")
     for number in range(seed, seed + count):
-        path = out if one_file else out / f"simulated-{vehicle}-{options['fault'] or 'healthy'}-{number:03d}.csv"
-        write_table(as_table(make(seed=number, **options), units=True), path)
+        name = f"simulated-{vehicle}-{options['fault'] or 'healthy'}-{number:03d}{suffixes[0]}"
+        path = out if one_file else out / name
+        write_log(make(seed=number, **options), path)
         say(str(path))
     note("This data is simulated.")

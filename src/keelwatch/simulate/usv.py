@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from keelwatch.errors import UsageError
 from keelwatch.logs.recording import Channel, Recording
 from keelwatch.signals.filters import Smoother
 from keelwatch.simulate.injection import inject
+from keelwatch.simulate.mission import checked_onset
 from keelwatch.support.types import Floats
 
 FAULTS = ("thrust-loss", "entanglement", "fouling", "frozen-gyro", "speed-bias", "leak")
@@ -35,13 +35,7 @@ def boat(
     A `fault` from `FAULTS` begins at `onset` seconds (by default, half way). `severity` is the share of
     thrust lost, the added load, the added hull drag at the end, or the speed bias in m/s.
     """
-    if fault is not None and fault not in FAULTS:
-        raise UsageError(f"The boat has no fault {fault!r}. Choose from: {', '.join(FAULTS)}.")
-    if not 1 <= duration <= 1e6:
-        raise UsageError(f"The duration must lie between 1 s and a million, not {duration}.")
-    onset = duration / 2 if onset is None else onset
-    if fault and not 0 <= onset < duration - 1 / RATE:
-        raise UsageError(f"The onset ({onset} s) must lie within the mission ({duration} s).")
+    onset = checked_onset("boat", FAULTS, fault, duration, onset)
     rng = np.random.default_rng(seed)
     time = np.arange(round(duration * RATE)) / RATE
     after = (time >= onset).astype(float)
