@@ -42,6 +42,7 @@ QUANTITIES = (
     Quantity("alarm", "vehicle's own alarm code", "", "autopilot", Role.FLAG, lasts=True),
     # Commands
     Quantity("output_{n}", "output {n}", "µs", "thrusters", _COMMAND),
+    Quantity("motor_{n}", "effort of motor {n}", "", "thrusters", _UNUSED),
     Quantity("desired_roll", "roll demand", "rad", "autopilot", _UNUSED, "deg"),
     Quantity("desired_pitch", "pitch demand", "rad", "autopilot", _UNUSED, "deg"),
     Quantity("desired_heading", "heading demand", "rad", "autopilot", _UNUSED, "deg"),

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from keelwatch.logs.recording import Channel, Recording, matching, name_key
-from keelwatch.vehicle.description import Vehicle, identify
+from keelwatch.vehicle.description import Vehicle
 from keelwatch.vehicle.dialects import TABLE, dialect_of
 from keelwatch.vehicle.dialects.base import Dialect
+from keelwatch.vehicle.identity import identify
 from keelwatch.vehicle.names import names_a_leak
 from keelwatch.vehicle.quantities import Quantity, quantity_named
 from keelwatch.vehicle.roles import JUDGED, Role

@@ -11,6 +11,7 @@ def _first(topic: str, field: str) -> list[str]:
 
 PX4: Sources = {
     **{f"output_{n + 1}": _first("actuator_outputs", f"output[{n}]") for n in range(16)},
+    **{f"motor_{n + 1}": [f"actuator_motors.control[{n}]"] for n in range(12)},
     "roll": ["vehicle_attitude.roll [rad]"],
     "pitch": ["vehicle_attitude.pitch [rad]"],
     "heading": ["vehicle_attitude.yaw [rad]"],

@@ -1,0 +1,15 @@
+"""Which vehicle wrote a log, from whatever says so best."""
+
+from dataclasses import replace
+
+from keelwatch.logs.recording import Recording
+from keelwatch.vehicle.description import FILE, Vehicle
+from keelwatch.vehicle.parameters import from_parameters
+
+
+def identify(log: Recording, given: Vehicle | None) -> Vehicle:
+    """A vehicle file outranks the log's parameters, which outrank what a model remembers from other logs."""
+    told = from_parameters(log)
+    if given and given.origin == FILE:
+        return given if given.thrusters else replace(told, channels=given.channels, path=given.path)
+    return given if given and not told.frame else told
