@@ -12,6 +12,7 @@ import keelwatch
 from keelwatch.logs import read_with
 from keelwatch.logs.options import ReadOptions
 from keelwatch.logs.timing.chunks import ChunkClock
+from keelwatch.simulate import boat
 
 ROWS = np.arange(300)
 TIME = ROWS / 10
@@ -99,3 +100,24 @@ def test_a_model_notices_a_clock_in_another_unit(ticks, scale):
 def test_a_clock_that_counts_gets_a_note_and_a_rate_overrules_it():
     assert "give their rate with --rate" in keelwatch.read(frame(ROWS + 1)).notes[0]
     assert keelwatch.read(frame(ROWS + 1), rate=1000).duration == 0.299
+
+
+@pytest.fixture(scope="module")
+def boats():
+    def table(seed, fault=None):
+        channels = boat(seed=seed, fault=fault).channels
+        return pl.DataFrame({"time": channels["surge"].time, **{name: each.values for name, each in channels.items()}})
+
+    return keelwatch.fit([table(seed) for seed in range(12)]), table(102), table(103), table(301, "thrust-loss")
+
+
+def test_whole_second_stamps_give_the_same_events_in_chunks(boats):
+    model, *_, weak = boats
+    weak, stream = weak.with_columns(pl.col("time") // 1), model.stream()
+    events = [event for chunk in weak.iter_slices(10) for event in stream.push(chunk)] + stream.close()
+    assert tuple(event for event in events if event.state == "closed") == model.check(weak).events != ()
+
+
+def test_two_missions_in_one_table_do_not_alarm_at_the_seam(boats):
+    model, first, second, _ = boats
+    assert [model.check(log).verdict for log in (first, second, pl.concat([first, second]))] == ["healthy"] * 3

@@ -110,10 +110,10 @@ class Sampler:
         self._latest: Translation | None = None
         self._messages: deque[Message] = deque(maxlen=_MOST_MESSAGES)
 
-    def push(self, chunk: Translation, shift: float = 0.0, until: float = -math.inf) -> Iterator[Signals]:
+    def push(self, chunk: Translation, until: float = -math.inf) -> Iterator[Signals]:
         """Blocks of the rows that this chunk finishes. The arguments are as for `Aligner.push`."""
         self._latest = chunk
-        self._messages += [message.shifted(shift) for message in chunk.log.messages]
+        self._messages += chunk.log.messages
         if new := [name for name in chunk.quantities if name not in self._columns]:
             self._columns = {name: index for index, name in enumerate([*self._columns, *new])}
             dialect = chunk.dialect
@@ -125,7 +125,7 @@ class Sampler:
             else:
                 self._aligner = Aligner(layout, block_rows=_BLOCK_ROWS)
         if self._aligner:
-            yield from self._signals(self._aligner.push(Recording(chunk.quantities, name=chunk.log.name), shift, until))
+            yield from self._signals(self._aligner.push(Recording(chunk.quantities, name=chunk.log.name), until))
 
     def close(self) -> Iterator[Signals]:
         """The last rows."""

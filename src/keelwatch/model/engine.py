@@ -43,9 +43,9 @@ class Engine:
         """The chunk's channels that the model uses."""
         return [chunk.channels[name] for name in self.layout.locate(list(chunk.channels))]
 
-    def push(self, chunk: Recording, shift: float = 0.0, until: float = -math.inf) -> Iterator[Readings]:
+    def push(self, chunk: Recording, until: float = -math.inf) -> Iterator[Readings]:
         """Score the rows that this chunk finishes, a block at a time. The arguments are as for `Aligner.push`."""
-        return map(self._score, self._aligner.push(chunk, shift, until))
+        return map(self._score, self._aligner.push(chunk, until))
 
     def close(self) -> Iterator[Readings]:
         """Score the last row."""

@@ -13,16 +13,15 @@ from keelwatch.checks.signals import Sampler, Signals
 from keelwatch.checks.thrusters import ThrusterHealth
 from keelwatch.diagnosis.episodes import Episodes
 from keelwatch.errors import UsageError
-from keelwatch.logs import Source, read_with
-from keelwatch.logs.options import TIME_OF_DAY, ReadOptions
+from keelwatch.logs import Source
+from keelwatch.logs.options import ReadOptions
 from keelwatch.logs.recording import Recording
+from keelwatch.logs.timing.chunks import ChunkClock
 from keelwatch.model.engine import Engine
 from keelwatch.support.types import Bools
 from keelwatch.support.words import series
 from keelwatch.vehicle.description import Vehicle
 from keelwatch.vehicle.translation import Translation, Translator
-
-_DAY = 86400.0
 
 
 @dataclass(frozen=True)
@@ -66,11 +65,8 @@ class Stream:
         """Of the latest chunk."""
         self.on_readings: Callable[[Readings, Bools], None] | None = None
         self.on_checked: Callable[[Signals, Checked], None] | None = None
-        self._options, self._translator = options, Translator(vehicle)
+        self._clock, self._translator = ChunkClock(options), Translator(vehicle)
         self._sampler = Sampler(judge.engine.layout.step if judge else 0.0)
-        self._origin: float | None = None
-        self._shift = 0.0
-        self._rows_read = 0
         self._readings: Readings | None = None
         self._checked: tuple[Signals, Checked] | None = None
         self._numbers: dict[tuple[bool, int], int] = {}
@@ -92,7 +88,7 @@ class Stream:
         """End the mission, after any `last` chunk. Returns the events that this closes."""
         if self._closed:
             return []
-        found, anomalies = ([], []) if last is None else self._take(last)
+        found, anomalies = self._take(last, last=True)
         self._closed = True
         found += self._run_checks(self._sampler.close()) + self.monitor.close()
         if self.judge:
@@ -133,36 +129,22 @@ class Stream:
             return "Every channel is within its healthy range."
         return f"Nothing is wrong in what can be checked: {series(self.monitor.scope().checked)}."
 
-    def _take(self, chunk: Source) -> tuple[list[Event], list[Event]]:
+    def _take(self, chunk: Source | None, *, last: bool = False) -> tuple[list[Event], list[Event]]:
         """The events of the checks, and those that the model closed."""
         if self._closed:
             raise UsageError("This stream is closed. Start another with model.stream().")
-        if hasattr(chunk, "columns") and not len(chunk):
-            return [], []
-        log = read_with(chunk, self._options)
-        shift = self._shift_of(log, chunk)
+        taken = [self._run(log) for log in self._clock.push(chunk, last=last)]
+        return [event for found, _ in taken for event in found], [event for _, closed in taken for event in closed]
+
+    def _run(self, log: Recording) -> tuple[list[Event], list[Event]]:
         self.translation = translation = self._translator.push(log)
         # Both grids go as far as either has data, so that events are numbered alike however the log is cut.
         heard = [*translation.quantities.values(), *(self.judge.engine.used(translation.log) if self.judge else ())]
-        until = shift + max((float(channel.time[-1]) for channel in heard if len(channel.time)), default=-math.inf)
-        found = self._run_checks(self._sampler.push(translation, shift, until))
+        until = max((float(channel.time[-1]) for channel in heard if len(channel.time)), default=-math.inf)
+        found = self._run_checks(self._sampler.push(translation, until))
         if not self.judge:
             return found, []
-        return found, self._run_model(self.judge, self.judge.engine.push(translation.log, shift, until))
-
-    def _shift_of(self, log: Recording, chunk: Source) -> float:
-        shift = 0.0
-        if log.origin is not None:
-            self._origin = log.origin if self._origin is None else self._origin
-            shift = log.origin - self._origin
-            if TIME_OF_DAY in log.clocks.values():
-                # Such a clock starts again at midnight.
-                shift += _DAY * max(0, round((self._shift - shift) / _DAY))
-        elif not isinstance(chunk, Recording) and self._options.rate:
-            shift = self._rows_read / self._options.rate
-            self._rows_read += round(log.duration * self._options.rate) + 1
-        self._shift = shift
-        return shift
+        return found, self._run_model(self.judge, self.judge.engine.push(translation.log, until))
 
     def _run_checks(self, blocks: Iterable[Signals]) -> list[Event]:
         events: list[Event] = []

@@ -62,8 +62,8 @@ class Aligner:
         self._held = np.r_[self._held, np.full(added, np.nan)]
         self._held_at = np.r_[self._held_at, np.full(added, -np.inf)]
 
-    def push(self, chunk: Recording, shift: float = 0.0, until: float = -math.inf) -> Iterator[Frames]:
-        """Take in a chunk whose times plus `shift` are on the grid's clock. Yields blocks of finished rows.
+    def push(self, chunk: Recording, until: float = -math.inf) -> Iterator[Frames]:
+        """Take in a chunk whose times are on the grid's clock. Yields blocks of finished rows.
 
         `until` is a time on that clock which the mission is known to have reached, from channels of its own.
         """
@@ -74,7 +74,7 @@ class Aligner:
         for members in clocks.values():
             members.sort()
             time = chunk.channels[members[0][1]].time
-            samples = _Samples(time + shift if shift else time, [chunk.channels[n].values for _, n in members])
+            samples = _Samples(time, [chunk.channels[n].values for _, n in members])
             self._admit(tuple(column for column, _ in members), samples, chunk.name)
         if self._begun:
             self._reach(until, self._latest, chunk.name)
