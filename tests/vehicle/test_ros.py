@@ -1,6 +1,7 @@
 import re
 import shutil
 import sqlite3
+import struct
 from contextlib import closing
 from functools import reduce
 
@@ -18,6 +19,7 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 import keelwatch
 from keelwatch.errors import LimitError, ReadError
 from keelwatch.logs.vehicle import ros_inflate
+from keelwatch.vehicle.translation import translate
 
 ROWS, START = 1500, 1_700_000_000 * 10**9
 KIND, DEFINITION = "boat/msg/Motor", "string name\nfloat64 rpm\nfloat32[] phases\n"
@@ -170,7 +172,8 @@ def test_standard_types_need_no_definition_and_have_units_and_angles(tmp_path):
     log = keelwatch.read(folder)
     assert log.channels["/motor.orientation.yaw"].values == pytest.approx([1.0])
     assert log.channels["/motor.position.z"].unit == "m"
-    assert (log.hints["/motor.orientation.z"], log.hints["/motor.position.x"]) == ("ignored", "position")
+    roles = translate(log).log.hints
+    assert (roles["/motor.orientation.z"], roles["/motor.position.x"]) == ("ignored", "position")
 
 
 def test_a_type_with_no_definition_is_named(bags, tmp_path):
@@ -184,3 +187,55 @@ def test_a_chunk_that_inflates_past_the_limit_is_refused(bags, monkeypatch):
     monkeypatch.setattr(ros_inflate, "MAX_DECOMPRESSED_BYTES", 1000)
     with pytest.raises(LimitError, match="inflates"):
         keelwatch.read(bags["mcap-zstd"])
+
+
+MIXED = """
+uint8 flag
+string label
+float64 depth
+Part[] parts
+int16[3] three
+string[] words
+uint8[] bulk
+float32 last
+================================================================================
+MSG: boat/Part
+string name
+float64 speed
+"""
+
+
+def write_mcap(path, kind, definition, messages):
+    with path.open("wb") as file:
+        writer = McapWriter(file)
+        writer.start("ros2")
+        channel = writer.register_channel("/t", "cdr", writer.register_schema(kind, "ros2msg", definition.encode()))
+        for time, raw in enumerate(messages):
+            writer.add_message(channel, START + time, raw, START + time)
+        writer.finish()
+    return path
+
+
+@settings(max_examples=10)
+@given(st.integers(0, 2**32), st.booleans())
+def test_messages_of_one_size_and_many_layouts_decode_as_rosbags_wrote_them(tmp_path_factory, seed, little):
+    store, random = get_typestore(Stores.EMPTY), np.random.default_rng(seed)
+    store.register(get_types_from_msg(MIXED, "boat/msg/Mixed"))
+    messages = []
+    for row, (label, parts, name, bulk) in enumerate(random.integers(0, [12, 3, 12, 60], (200, 4)).tolist()):
+        nested = [store.types["boat/msg/Part"]("n" * name, row + part) for part in range(parts)]
+        arrays = np.full(3, -row, np.int16), ["w"] * parts, np.zeros(bulk, np.uint8)
+        messages.append(store.types["boat/msg/Mixed"](row, "x" * label, row / 7, nested, *arrays, row))
+    raw = [bytes(store.serialize_cdr(message, "boat/msg/Mixed", little_endian=little)) for message in messages]
+    log = keelwatch.read(write_mcap(tmp_path_factory.getbasetemp() / "mixed.mcap", "boat/msg/Mixed", MIXED, raw))
+    for name in ("flag", "depth", "parts[1].speed", "three[2]", "last"):
+        expected = [reduce(look_up, re.findall(r"\w+", name), message) for message in messages]
+        np.testing.assert_array_equal(log.channels[f"/t.{name}"].values, expected, err_msg=name)
+
+
+def test_xcdr2_is_read_and_other_encodings_are_named(tmp_path):
+    definition, body = "uint32 count\nfloat64 depth\n", struct.pack("<Id", 7, 2.5)
+    log = keelwatch.read(write_mcap(tmp_path / "a.mcap", "boat/msg/Depth", definition, [b"\0\7\0\0" + body]))
+    assert log.channels["/t.depth"].values.tolist() == [2.5]
+    with pytest.raises(ReadError, match="encoding PL_CDR2"):
+        keelwatch.read(write_mcap(tmp_path / "b.mcap", "boat/msg/Depth", definition, [b"\0\x0b\0\0" + body]))

@@ -8,6 +8,7 @@ from pyulog import ULog
 from scipy.spatial.transform import Rotation
 
 import keelwatch
+from keelwatch.vehicle.translation import translate
 
 
 def record(kind, payload):
@@ -68,7 +69,8 @@ def test_instances_sentinels_motors_angles_and_dropouts(tmp_path):
     values = {name: channel.values.tolist() for name, channel in log.channels.items()}
     assert values["battery_status.current_a"] == [3] and log.channels["battery_status.current_a"].unit == "A"
     assert np.isnan(values["battery_status[1].current_a"] + values["actuator_motors.control[1]"]).all()
-    assert values["actuator_motors.control[0]"] == [0, 0.5] and log.hints["actuator_motors.control[0]"] == "command"
+    assert values["actuator_motors.control[0]"] == [0, 0.5]
+    assert translate(log).log.hints["actuator_motors.control[0]"] == "command"
     angles = [values[f"vehicle_attitude.{angle}"][0] for angle in ("roll", "pitch", "yaw")]
     assert angles == pytest.approx([0.1, -0.2, 2.5], abs=1e-6)
     assert values["armed"] == [1] and "lost 0.25 s" in log.notes[0]

@@ -10,8 +10,8 @@ import polars as pl
 from keelwatch.logs.marine.lines import skipped_lines, whole_lines
 from keelwatch.logs.options import ReadOptions
 from keelwatch.logs.recording import Channel, Recording, check_size, matching
+from keelwatch.logs.timing.strays import strays
 from keelwatch.logs.vehicle.assembly import Selection, assemble
-from keelwatch.logs.vehicle.clocks import strays
 from keelwatch.support.types import Floats
 from keelwatch.support.words import count, listing
 

@@ -14,6 +14,7 @@ from keelwatch.logs.recording import Recording
 from keelwatch.logs.vehicle import tlog
 from keelwatch.logs.vehicle.binary import PADDING
 from keelwatch.logs.vehicle.mavlink_packets import find_packets
+from keelwatch.logs.vehicle.ros_batch import Batch
 from keelwatch.logs.vehicle.ros_mcap import read_mcap
 from keelwatch.support.types import Ints
 from keelwatch.support.words import count, listing
@@ -68,8 +69,8 @@ class _Survey:
         if self.found:
             raise StopIteration
 
-    def add(self, key: int, time: float, data: bytes) -> None:
-        self._messages += 1
+    def add_many(self, batch: Batch) -> None:
+        self._messages += len(batch.keys)
         if self._messages > _SURVEYED:
             raise StopIteration
 
@@ -93,8 +94,9 @@ class _Bus:
         elif not topic.startswith(_ON_THE_BUS):
             self.others.add(topic)
 
-    def add(self, key: int, time: float, data: bytes) -> None:
-        if (source := self._sources.get(key)) is not None:
+    def add_many(self, batch: Batch) -> None:
+        for key, time, data in batch.take(np.flatnonzero(np.isin(batch.keys, list(self._sources)))).each():
+            source = self._sources[key]
             self.times[source].append(time)
             self._takers[source](data)
 

@@ -11,8 +11,8 @@ from keelwatch.errors import ReadError
 from keelwatch.logs.marine.netcdf_files import Variable, variables
 from keelwatch.logs.options import TICKS_PER_SECOND, ReadOptions
 from keelwatch.logs.recording import Channel, Recording
+from keelwatch.logs.timing.strays import strays
 from keelwatch.logs.vehicle.assembly import LONGEST_ARRAY, Selection, assemble
-from keelwatch.logs.vehicle.clocks import strays
 from keelwatch.support.extras import require
 from keelwatch.support.types import Floats, Ints
 from keelwatch.support.words import count, listing

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from keelwatch.logs.vehicle.clocks import strays
+from keelwatch.logs.timing.strays import strays
 from keelwatch.support.types import Floats, Ints
 
 _DAY = 86_400.0

@@ -9,9 +9,9 @@ from keelwatch.errors import ReadError
 from keelwatch.logs.marine.slocum_files import contents, sensors
 from keelwatch.logs.options import ReadOptions
 from keelwatch.logs.recording import Channel, Recording, check_size
+from keelwatch.logs.timing.strays import strays
 from keelwatch.logs.vehicle.assembly import Selection, assemble, steps
 from keelwatch.logs.vehicle.binary import Bytes, at_every_byte, damage_notes, records
-from keelwatch.logs.vehicle.clocks import strays
 from keelwatch.logs.vehicle.profiles import LEAK
 from keelwatch.support.types import Bools, Floats, Ints
 from keelwatch.support.words import count

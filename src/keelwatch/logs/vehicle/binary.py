@@ -131,19 +131,22 @@ class _Rows:
         return records(self.buffer, self.starts, size, self.lengths)
 
     def values(self, field: Field) -> Floats:
-        """Scaled, and with NaN in place of sentinels."""
         if field.terms:
             terms = np.array([self.values(term) for term in field.terms])
             return np.where(np.isnan(terms).all(axis=0), np.nan, np.nansum(terms, axis=0))
-        rows = self._gathered
-        stored: NDArray[Any] = np.ndarray(len(rows), field.dtype, rows, field.offset, rows.strides[:1])
-        with np.errstate(invalid="ignore", over="ignore"):  # any bits may stand where a float should
-            values = stored.astype(float)
-            for sentinel in field.sentinels:
-                values[values == sentinel] = np.nan
-            if field.scale != 1:
-                values *= field.scale
-        return values
+        return field_values(self._gathered, field)
+
+
+def field_values(rows: Bytes, field: Field) -> Floats:
+    """One field of some records, which are the rows: scaled, and with NaN in place of sentinels."""
+    stored: NDArray[Any] = np.ndarray(len(rows), field.dtype, rows, field.offset, rows.strides[:1])
+    with np.errstate(invalid="ignore", over="ignore"):  # any bits may stand where a float should
+        values = stored.astype(float)
+        for sentinel in field.sentinels:
+            values[values == sentinel] = np.nan
+        if field.scale != 1:
+            values *= field.scale
+    return values
 
 
 def damage_notes(starts: Ints, ends: Ints, size: int, cause: str) -> list[str]:

@@ -5,17 +5,22 @@ import struct
 from mmap import ACCESS_READ, mmap
 from pathlib import Path
 
+import numpy as np
+
 from keelwatch.errors import ReadError
-from keelwatch.logs.vehicle.binary import text
+from keelwatch.logs.vehicle.binary import records, text
+from keelwatch.logs.vehicle.ros_batch import MOST_BYTES, MOST_MESSAGES, Batch
 from keelwatch.logs.vehicle.ros_inflate import inflate
 from keelwatch.logs.vehicle.ros_topics import Losses, Topics
 
 _BAG_HEADER, _INDEX, _CHUNK, _CHUNK_INFO, _CONNECTION = (bytes([code]) for code in range(3, 8))
 _FIRST_RECORD = 13
 _LONGEST_HEADER = 4096
-_MESSAGE = re.compile(rb"&\0{3}(?:\x04\0{3}op=\x02|\t\0{3}conn=(.{4})|\r\0{3}time=(.{8})){3}(.{4})", re.DOTALL)
+_MESSAGE = re.compile(rb"&\0{3}(?:\x04\0{3}op=\x02|\t\0{3}conn=(.{4})|\r\0{3}time=(.{8})){3}.{4}", re.DOTALL)
 """A message's header: 38 bytes that hold three fields in any order, and then the length of its data."""
 _OPERATION = re.compile(rb"\x04\0\0\0op=[\x02\x05\x07]")
+_LENGTHS = struct.Struct("<I38xI")
+"""Those of a message's header and of its data."""
 _length = struct.Struct("<I").unpack_from
 
 
@@ -30,12 +35,10 @@ def read_bag(path: Path, topics: Topics) -> list[str]:
 def _walk(data: bytes | mmap, at: int, log: str, topics: Topics, losses: Losses) -> None:
     size = len(data)
     while at < size:
-        if (message := _MESSAGE.match(data, at)) and message[1] and message[2]:
-            seconds, nanoseconds, length = struct.unpack("<III", message[2] + message[3])
-            if (end := message.end() + length) <= size:
-                topics.add(message[1], seconds + nanoseconds / 1e9, data[end - length : end])
-                at = end
-                continue
+        message = _MESSAGE.match(data, at)
+        if message and message[1] and message[2] and (end := _messages(data, message, topics)) > at:
+            at = end
+            continue
         header, start, end = _record(data, at)
         operation = header.get(b"op")
         if operation == _CHUNK and header.get(b"compression") == b"none":
@@ -55,6 +58,31 @@ def _walk(data: bytes | mmap, at: int, log: str, topics: Topics, losses: Losses)
         at = end
 
 
+def _messages(data: bytes | mmap, model: re.Match[bytes], topics: Topics) -> int:
+    """Take in the run of whole messages whose headers are like that of the first, and say where it ends."""
+    first = at = model.start()
+    size, unpack, head, found = len(data), _LENGTHS.unpack_from, _LENGTHS.size, []
+    for _ in range(MOST_MESSAGES):
+        if at + head > size or at - first > MOST_BYTES:
+            break
+        header, length = unpack(data, at)
+        if header != head - 8 or (end := at + head + length) > size:
+            break
+        found.append(at)
+        at = end
+    if not found:
+        return first
+    run, bounds = data[first:at], np.array([*found, at]) - first
+    key_at, time_at = model.start(1) - first, model.start(2) - first
+    headers = records(np.frombuffer(run, np.uint8), bounds[:-1], head - 4)
+    fixed = np.delete(headers, np.r_[key_at : key_at + 4, time_at : time_at + 8], axis=1)
+    alike = int(np.append((fixed == fixed[0]).all(axis=1), False).argmin())
+    keys, stamps = headers[:alike, key_at : key_at + 4].view("<u4"), headers[:alike, time_at : time_at + 8].view("<u4")
+    times = stamps[:, 0] + stamps[:, 1] / 1e9
+    topics.add_many(Batch(keys[:, 0], times, bounds[:alike] + head, bounds[1 : alike + 1], run))
+    return first + int(bounds[alike])
+
+
 def _take(header: dict[bytes, bytes], body: bytes, topics: Topics) -> bool:
     """Take in a connection, and pass over the index. False if the record makes no sense."""
     if header.get(b"op") != _CONNECTION:
@@ -63,7 +91,7 @@ def _take(header: dict[bytes, bytes], body: bytes, topics: Topics) -> bool:
     if not (b"type" in details and b"message_definition" in details and b"topic" in header and b"conn" in header):
         return False
     kind, definition = text(details[b"type"]), text(details[b"message_definition"])
-    topics.define(header[b"conn"], text(header[b"topic"]), kind, definition, "ros1")
+    topics.define(int.from_bytes(header[b"conn"], "little"), text(header[b"topic"]), kind, definition, "ros1")
     return True
 
 

@@ -6,9 +6,18 @@ from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
+
+from keelwatch.logs.vehicle.ros_batch import MOST_BYTES, MOST_MESSAGES, Batch
 from keelwatch.logs.vehicle.ros_topics import Topics
 
 _LAST_ROW = 2**40
+_BATCH = """
+    SELECT max(id), group_concat(topic_id), group_concat(timestamp), group_concat(length(data)),
+        CAST(group_concat(data, '') AS BLOB)
+    FROM (SELECT id, topic_id, timestamp, data FROM messages WHERE id > ? ORDER BY id LIMIT ?)
+"""
+"""SQLite joins the rows up in a fraction of the time that it takes to hand each one to Python."""
 
 
 def read_db3(path: Path, topics: Topics) -> list[str]:
@@ -42,18 +51,23 @@ def _define(database: sqlite3.Connection, topics: Topics) -> None:
 
 
 def _add_messages(database: sqlite3.Connection, topics: Topics) -> bool:
-    """Whether every row could be read. After a failure, the search for the next sound row takes ever longer strides."""
-    row, stride, whole = 0, 1, True
+    """Whether every row could be read. Damage is closed in on by ever fewer rows, and left by ever longer strides."""
+    row, most, stride, whole = 0, 1, 1, True
     while row < _LAST_ROW:
         try:
-            query = "SELECT id, topic_id, timestamp, data FROM messages WHERE id > ? ORDER BY id"
-            for number, key, nanoseconds, data in database.execute(query, (row,)):
-                if number > row and isinstance(nanoseconds, int) and isinstance(data, bytes):
-                    topics.add(key, nanoseconds / 1e9, data)
-                    row, stride = number, 1
-                else:
-                    whole = False
-            break
-        except (sqlite3.DatabaseError, UnicodeError):
+            last, *numbers, data = database.execute(_BATCH, (row, most)).fetchone()
+            if last is None:
+                break
+            keys, nanoseconds, sizes = (np.fromstring(column or "?", np.int64, sep=",") for column in numbers)
+            sound = last > row and len(keys) == len(nanoseconds) == len(sizes) and sizes.sum() == len(data or b"")
+        except (sqlite3.DatabaseError, ValueError, OverflowError):
+            sound = False
+        if sound:
+            ends = np.cumsum(sizes)
+            topics.add_many(Batch(keys, nanoseconds / 1e9, ends - sizes, ends, data or b""))
+            row, stride, most = last, 1, min(4 * most, MOST_MESSAGES, MOST_BYTES * most // int(ends[-1] + 1) + 1)
+        elif most > 1:
+            most = max(most // 4, 1)
+        else:
             row, stride, whole = row + stride, stride + 1 + stride // 8, False
     return whole

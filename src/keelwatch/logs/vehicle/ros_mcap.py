@@ -8,7 +8,10 @@ from mmap import ACCESS_READ, mmap
 from pathlib import Path
 from typing import Any, Protocol
 
-from keelwatch.logs.vehicle.binary import text
+import numpy as np
+
+from keelwatch.logs.vehicle.binary import at_every_byte, text
+from keelwatch.logs.vehicle.ros_batch import MOST_BYTES, Batch
 from keelwatch.logs.vehicle.ros_inflate import inflate
 from keelwatch.logs.vehicle.ros_topics import Losses
 from keelwatch.support.extras import require
@@ -16,8 +19,8 @@ from keelwatch.support.extras import require
 _MAGIC = 8
 _FOOTER, _SCHEMA, _CHANNEL, _MESSAGE, _CHUNK, _LAST_STANDARD, _FIRST_PRIVATE = 2, 3, 4, 5, 6, 15, 128
 _RECORD = struct.Struct("<BQ")
-_MESSAGE_HEAD = struct.Struct("<H4xQ8x")
-"""The channel and the time of recording."""
+_CHANNEL_AT, _TIME_AT, _DATA_AT = 9, 15, 31
+"""Offsets in a message's record."""
 _CHUNK_HEAD = struct.Struct("<24xII")
 """The checksum, and the length of the compression's name."""
 _LIKELY_RECORD = re.compile(rb"[\x03-\x06](?!\0{4}).{4}\0{4}", re.DOTALL)
@@ -28,7 +31,7 @@ class Sink(Protocol):
 
     def define(self, key: int, topic: str, kind: str, definition: str, encoding: str) -> None: ...
 
-    def add(self, key: int, time: float, data: bytes) -> None: ...
+    def add_many(self, batch: Batch) -> None: ...
 
 
 def read_mcap(path: Path, topics: Sink) -> list[str]:
@@ -55,9 +58,8 @@ class _Reader:
             opcode, length = _RECORD.unpack_from(data, at) if at + _RECORD.size <= size else (0, 0)
             start = at + _RECORD.size
             end = start + length
-            if opcode == _MESSAGE and length >= _MESSAGE_HEAD.size and end <= size:
-                channel, nanoseconds = _MESSAGE_HEAD.unpack_from(data, start)
-                self._topics.add(channel, nanoseconds / 1e9, data[start + _MESSAGE_HEAD.size : end])
+            if opcode == _MESSAGE and at + _DATA_AT <= end <= size:
+                end = self._messages(data, at)
             elif opcode == _FOOTER and in_file and end + _MAGIC == size:
                 self.losses.unfinished = False
                 return
@@ -67,6 +69,25 @@ class _Reader:
                 end = _next_record(data, at + 1)
                 self.losses.skipped += end - at
             at = end
+
+    def _messages(self, data: bytes | mmap, first: int) -> int:
+        """Take in the run of whole messages that begins here, and say where it ends."""
+        size, at, unpack, found = len(data), first, _RECORD.unpack_from, []
+        stop, head = min(size - _DATA_AT + 1, first + MOST_BYTES), _RECORD.size
+        while at < stop:
+            opcode, length = unpack(data, at)
+            if opcode != _MESSAGE or not at + _DATA_AT <= (end := at + head + length) <= size:
+                break
+            found.append(at)
+            at = end
+        run, bounds = data[first:at], np.array([*found, at]) - first
+        buffer, starts = np.frombuffer(run, np.uint8), bounds[:-1]
+        keys, times = (
+            at_every_byte(buffer, "<u2")[starts + _CHANNEL_AT],
+            at_every_byte(buffer, "<u8")[starts + _TIME_AT],
+        )
+        self._topics.add_many(Batch(keys, times / 1e9, starts + _DATA_AT, bounds[1:], run))
+        return at
 
     def _chunk(self, raw: bytes, *, whole: bool) -> None:
         checksum, name_length = _CHUNK_HEAD.unpack_from(raw.ljust(_CHUNK_HEAD.size, b"\0"))

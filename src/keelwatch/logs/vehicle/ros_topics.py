@@ -1,21 +1,25 @@
 """Messages, from whichever kind of bag, become a table per topic."""
 
-from array import array
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
 from keelwatch.logs.recording import Channel
 from keelwatch.logs.timing.strays import strays
-from keelwatch.logs.vehicle.assembly import ANGLES, LONGEST_ARRAY, Selection, euler_angles
+from keelwatch.logs.vehicle.assembly import LONGEST_ARRAY, Selection
+from keelwatch.logs.vehicle.binary import groups
+from keelwatch.logs.vehicle.ros_batch import Batch
 from keelwatch.logs.vehicle.ros_inflate import inflate
-from keelwatch.logs.vehicle.ros_types import Shape, decoder
-from keelwatch.support.types import Bools, Floats
+from keelwatch.logs.vehicle.ros_layout import EncodingError, Layout, layout_of
+from keelwatch.logs.vehicle.ros_table import TopicTable
+from keelwatch.logs.vehicle.ros_types import members_of
+from keelwatch.support.types import Bools, Floats, Ints
 from keelwatch.support.words import count, listing
 
+_KEPT_LAYOUTS = 4
+"""For each size of a topic's messages."""
 _ZSTD = b"\x28\xb5\x2f\xfd"
 _TRANSFORMS = ("/TFMessage", "/tfMessage")
 """Each such message speaks of other frames, so its fields are not signals."""
@@ -46,22 +50,25 @@ class _Connection:
     kind: str
     encoding: str
     definition: str
+    layouts: dict[int, list[Layout]] = field(default_factory=dict)
+    """Those that were met last, by the size of the message."""
 
-    def decoders(self) -> Iterator[tuple[Callable[[bytes], Any], Shape]]:
+    def learn(self, data: bytes) -> Layout | None:
         """By the bag's own definition, and then by ROS 2's standard one: some bags hold stubs, and old ones none."""
+        defined = False
         for definition in (self.definition, "") if self.encoding == "cdr" and self.definition else (self.definition,):
-            if found := decoder(self.kind, definition, self.encoding):
-                yield found
+            if (members := members_of(self.kind, definition, self.encoding)) is not None:
+                defined = True
+                if layout := layout_of(members, data, self.encoding):
+                    self.layouts[len(data)] = [layout, *self.layouts.get(len(data), ())][:_KEPT_LAYOUTS]
+                    return layout
+        if not defined:
+            raise _UndefinedError
+        return None
 
 
-@dataclass
-class _Block:
-    """A topic's messages whose lists have the same lengths."""
-
-    columns: list[tuple[str, str]]
-    numbers: "array[int]" = field(default_factory=lambda: array("q"))
-    """Each message's place in the bag."""
-    values: "array[float]" = field(default_factory=lambda: array("d"))
+class _UndefinedError(Exception):
+    """Neither the bag nor ROS says what a topic's messages hold."""
 
 
 class Topics:
@@ -73,122 +80,102 @@ class Topics:
         self.began: float | None = None
         """The time of the first message, chosen or not, once `channels` has been called."""
         self._selection = selection
-        self._times = array("d")
-        self._connections: dict[Hashable, _Connection | None] = {}
-        self._orphans: dict[Hashable, list[tuple[int, bytes]]] = {}
-        self._blocks: dict[str, dict[tuple[Any, ...], _Block]] = {}
+        self.messages = 0
+        """How many have been added."""
+        self._times: list[Floats] = [np.empty(0)]
+        self._connections: dict[int, _Connection | None] = {}
+        self._orphans: dict[int, list[tuple[Batch, Ints]]] = {}
+        self._tables: dict[str, TopicTable] = {}
         self._failed: Counter[str] = Counter()
         self._undefined: set[str] = set()
-
-    @property
-    def messages(self) -> int:
-        """How many have been added."""
-        return len(self._times)
+        self._foreign: dict[str, set[str]] = {}
+        """The topics that are in each encoding that is not read."""
 
     def next_file(self) -> None:
         """Forget the keys of connections, which hold within one file."""
-        if lost := sum(map(len, self._orphans.values())):
+        if lost := sum(len(numbers) for batches in self._orphans.values() for _, numbers in batches):
             self._failed["a topic whose name was lost"] += lost
         self._connections, self._orphans = {}, {}
 
-    def define(self, key: Hashable, topic: str, kind: str, definition: str, encoding: str) -> None:
+    def define(self, key: int, topic: str, kind: str, definition: str, encoding: str) -> None:
         """Say what the messages with this key are. Bags repeat this at their end, which makes up for a damaged one."""
         wanted = self._selection.may_want(topic) and not kind.endswith(_TRANSFORMS)
         self._connections.setdefault(key, _Connection(topic, kind, encoding, definition) if wanted else None)
-        for number, data in self._orphans.pop(key, ()):
-            self._decode(key, number, data)
+        for batch, numbers in self._orphans.pop(key, ()):
+            self._decode(self._connections[key], batch, numbers)
 
-    def add(self, key: Hashable, time: float, data: bytes) -> None:
-        """Take in one message."""
-        self._times.append(time)
-        if key in self._connections:
-            self._decode(key, len(self._times) - 1, data)
-        else:
-            self._orphans.setdefault(key, []).append((len(self._times) - 1, data))
+    def add_many(self, batch: Batch) -> None:
+        """Take in some messages."""
+        for key, rows in groups(batch.keys):
+            if key in self._connections:
+                self._decode(self._connections[key], batch.take(rows), rows + self.messages)
+            else:
+                self._orphans.setdefault(key, []).append(
+                    (Batch.of(list(batch.take(rows).each())), rows + self.messages)
+                )
+        self._times.append(batch.times)
+        self.messages += len(batch.times)
 
-    def _decode(self, key: Hashable, number: int, data: bytes) -> None:
-        if (connection := self._connections[key]) is None:
+    def _decode(self, connection: _Connection | None, batch: Batch, numbers: Ints) -> None:
+        """Decode some messages of one topic. `numbers` are their places in the bag."""
+        if connection is None:
             return
-        if data.startswith(_ZSTD):  # ROS 2 can compress each message
-            data = inflate(data, "zstd", connection.topic) or data
-        for parse, shape in connection.decoders():
-            values: list[float] = []
-            lengths: list[int] = []
-            try:
-                shape.flatten(parse(data), values, lengths)
-            except Exception:  # damaged bytes can make rosbags fail in any way
-                continue
-            blocks, form = self._blocks.setdefault(connection.topic, {}), (shape, *lengths)
-            if (block := blocks.get(form)) is None:
-                block = blocks[form] = _Block(list(shape.columns(iter(lengths), connection.topic)))
-            block.numbers.append(number)
-            block.values.extend(values)
-            return
-        if any(connection.decoders()):
-            self._failed[connection.topic] += 1
-        else:
-            self._undefined.add(f"{connection.topic} ({connection.kind})")
+        topic = connection.topic
+        if batch.data.startswith(_ZSTD, int(batch.starts[0])):  # ROS 2 can compress each message
+            batch = Batch.of([(key, time, inflate(data, "zstd", topic) or data) for key, time, data in batch.each()])
+        buffer = np.frombuffer(batch.data, np.uint8)
+        try:
+            for layout, rows in self._by_layout(connection, batch):
+                table = self._tables.setdefault(topic, TopicTable(topic))
+                table.add(layout, numbers[rows], layout.numbers(buffer, batch.starts[rows]))
+        except _UndefinedError:
+            encoded = connection.encoding not in ("ros1", "cdr")
+            (self._foreign.setdefault(connection.encoding, set()) if encoded else self._undefined).add(
+                f"{topic} ({connection.kind})" if connection.kind else topic
+            )
+
+    def _by_layout(self, connection: _Connection, batch: Batch) -> Iterator[tuple[Layout, Ints]]:
+        buffer = np.frombuffer(batch.data, np.uint8)
+        for size, rows in groups(batch.ends - batch.starts):
+            known = list(connection.layouts.get(size, ()))
+            while len(rows):
+                first = int(batch.starts[rows[0]])
+                try:
+                    layout = known.pop(0) if known else connection.learn(batch.data[first : first + size])
+                    self._failed[connection.topic] += layout is None
+                except EncodingError as error:
+                    layout = None
+                    self._foreign.setdefault(str(error), set()).add(connection.topic)
+                if layout is None:
+                    rows = rows[1:]
+                elif (fits := layout.fits(buffer, batch.starts[rows])).any():
+                    yield layout, rows[fits]
+                    rows = rows[~fits]
 
     def channels(self, notes: list[str]) -> dict[str, Channel]:
         """Every chosen channel. What was left out is added to `notes`."""
         self.next_file()
-        times = np.frombuffer(self._times)
+        times, self._failed = np.concatenate(self._times), +self._failed
         believed = _believed(times, notes)
         self.began = float(times.min(where=believed, initial=np.inf))
         channels: dict[str, Channel] = {}
-        bulky = []
-        while self._blocks:
-            topic, blocks = self._blocks.popitem()
-            found = self._table(list(blocks.values()), times, believed)
-            channels |= found
-            if is_bulky := any(-1 in form for form in blocks):
-                bulky.append(topic)
-            if is_bulky or len({tuple(block.columns) for block in blocks.values() if block.columns}) > 1:
-                self.unsteady |= found.keys()
-        if bulky:
+        for table in self._tables.values():
+            channels |= (found := table.channels(times, believed, self._selection))
+            self.unsteady.update(found if table.unsteady else ())
+        if bulky := [topic for topic, table in self._tables.items() if table.bulky]:
             notes.append(f"Left out lists of more than {LONGEST_ARRAY} values, in {listing(sorted(bulky), 4)}.")
         if self._undefined:
             notes.append(
                 f"Left out topics whose ROS types the bag does not define: {listing(sorted(self._undefined), 4)}. "
                 "Record them in MCAP, which holds the definitions."
             )
+        for encoding, topics in self._foreign.items():
+            notes.append(
+                f"Left out topics in the encoding {encoding}, which is not read: {listing(sorted(topics), 4)}. "
+                "Record them in plain CDR, or export them as CSV."
+            )
         if self._failed:
             notes.append(f"Could not decode {count(self._failed.total(), 'message')}, of {listing(self._failed, 4)}.")
-        return channels
-
-    def _table(self, blocks: list[_Block], times: Floats, believed: Bools) -> dict[str, Channel]:
-        numbers = np.concatenate([block.numbers for block in blocks])
-        rows = np.flatnonzero(believed[numbers])
-        rows = rows[np.argsort(times[numbers[rows]], kind="stable")]
-        time = times[numbers[rows]]
-        units = {name: unit for block in blocks for name, unit in block.columns}
-        tables = [
-            dict(zip(dict(block.columns), np.reshape(block.values, (len(block.numbers), -1)).T, strict=True))
-            for block in blocks
-        ]
-
-        def column(name: str) -> Floats:
-            parts = (
-                table[name] if name in table else np.full(len(block.numbers), np.nan)
-                for table, block in zip(tables, blocks, strict=True)
-            )
-            return np.concatenate(list(parts))[rows]
-
-        turns = [
-            name[:-2] for name in units if name.endswith(".w") and all(name[:-1] + axis in units for axis in "xyz")
-        ]
-        angles = {
-            f"{turn}.{angle}": (turn, angle) for turn in turns if turn.endswith("orientation") for angle in ANGLES
-        }
-        channels = {}
-        for name in self._selection.choose(list(units | angles), len(rows)) if len(rows) else ():
-            if name in units:
-                channels[name] = Channel(time, column(name), units[name])
-            else:
-                turn, angle = angles[name]
-                channels[name] = Channel(
-                    time, euler_angles(*(column(f"{turn}.{axis}") for axis in "wxyz"))[angle], "rad"
-                )
         return channels
 
 

@@ -1,12 +1,11 @@
-"""A ROS message's numbers, by name. rosbags parses the type's definition and the message's bytes."""
+"""The members of a type of ROS message. rosbags parses its definition."""
 
 import re
-from collections.abc import Callable, Iterator
-from functools import cache, lru_cache, partial
-from operator import attrgetter
-from typing import Any
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
 
-from keelwatch.logs.vehicle.assembly import LONGEST_ARRAY
+import numpy as np
+
 from keelwatch.support.extras import require
 
 _UNITS = {
@@ -25,60 +24,44 @@ _UNITS = {
 """What the standard types' documentation prescribes."""
 _STANDARD = ("sensor_msgs/", "geometry_msgs/")
 _IDL_PART = re.compile(r"^={80}\nIDL: .*\n", re.MULTILINE)
+_NUMBERS = {"bool": "u1", "char": "u1", "octet": "u1", "byte": "i1"}
+_STRINGS = {"string": 1, "wstring": 4}
+_PLACEHOLDER = "structure_needs_at_least_one_member"
 
 
-class Shape:
-    """Where the numbers are in one type of message. Nested messages are opened out, and lists keep their indices."""
+class Member(NamedTuple):
+    """One field of a message."""
 
-    def __init__(self, definitions: Any, kind: str, unit: str = "") -> None:
-        self._scalars: dict[str, str] = {}
-        self._lists: list[tuple[str, str, Callable[[Any], Any], Shape | None]] = []
-        self._survey(definitions, kind, "", unit)
-        self._get: Any = attrgetter(*self._scalars) if self._scalars else None
+    name: str
+    kind: Any
+    """A NumPy type; or the bytes to a character of a string; or a tuple of the members of a nested message."""
+    length: int | None
+    """None unless it is a list, and 0 if each message gives the list's length."""
+    unit: str
+    wanted: bool
 
-    def _survey(self, definitions: Any, kind: str, prefix: str, inherited: str) -> None:
-        units = _UNITS.get(kind.rpartition("/")[2], {}) if kind.startswith(_STANDARD) else {}
-        for field, (node, detail) in definitions[kind][1]:
-            path, unit = prefix + field, units.get(field, inherited)
-            is_list = node.name in ("ARRAY", "SEQUENCE")
-            if is_list:
-                node, detail = detail[0]
-            if node.name == "BASE" and "string" in detail[0]:
-                continue
-            if is_list:
-                items = Shape(definitions, detail, unit) if node.name == "NAME" else None
-                self._lists.append((path, unit, attrgetter(path), items))
-            elif node.name == "BASE" and field != "structure_needs_at_least_one_member":
-                self._scalars[path] = unit
-            elif node.name == "NAME" and detail != "std_msgs/msg/Header":
-                self._survey(definitions, detail, f"{path}.", unit)
 
-    def flatten(self, message: Any, values: list[float], lengths: list[int]) -> None:
-        """Append the message's numbers to `values`, and the length of each list to `lengths`: -1 if it is too long."""
-        if self._get:
-            values += self._get(message) if len(self._scalars) > 1 else [self._get(message)]
-        for _, _, get, items in self._lists:
-            found = get(message)
-            lengths.append(len(found) if len(found) <= LONGEST_ARRAY else -1)
-            if lengths[-1] > 0 and items is None:
-                values += found.tolist()
-            elif lengths[-1] > 0 and items is not None:
-                for item in found:
-                    items.flatten(item, values, lengths)
-
-    def columns(self, lengths: Iterator[int], prefix: str) -> Iterator[tuple[str, str]]:
-        """The name and unit of each number that `flatten` gave along with these lengths."""
-        for path, unit in self._scalars.items():
-            yield f"{prefix}.{path}", unit
-        for path, unit, _, items in self._lists:
-            for index in range(next(lengths)):
-                name = f"{prefix}.{path}[{index}]"
-                yield from items.columns(lengths, name) if items else [(name, unit)]
+def _members(definitions: Any, kind: str, inherited: str, encoding: str) -> tuple[Member, ...]:
+    units = _UNITS.get(kind.rpartition("/")[2], {}) if kind.startswith(_STANDARD) else {}
+    members = []
+    for field, (node, detail) in definitions[kind][1]:
+        unit, length = units.get(field, inherited), None
+        if node.name in ("ARRAY", "SEQUENCE"):
+            length, (node, detail) = detail[1] if node.name == "ARRAY" else 0, detail[0]
+        if node.name == "NAME":
+            nested = _members(definitions, detail, unit, encoding)
+            members.append(Member(field, nested, length, unit, detail != "std_msgs/msg/Header"))
+        elif detail[0] in _STRINGS:
+            members.append(Member(field, _STRINGS[detail[0]], length, unit, False))
+        elif field != _PLACEHOLDER or encoding == "cdr":
+            number = np.dtype(_NUMBERS.get(detail[0], detail[0]))
+            members.append(Member(field, number, length, unit, field != _PLACEHOLDER))
+    return tuple(members)
 
 
 @lru_cache(maxsize=1024)
-def decoder(kind: str, definition: str, encoding: str) -> tuple[Callable[[bytes], Any], Shape] | None:
-    """How to parse a type's messages, and their shape, or None. With no definition, the type must be a standard one."""
+def members_of(kind: str, definition: str, encoding: str) -> tuple[Member, ...] | None:
+    """A type's members, or None if they are not known. With no definition, the type must be a standard one."""
     typesys = require("rosbags.typesys", extra="ros", purpose="Reading ROS bags")
     # rosbags writes the name into code that it generates.
     if encoding not in ("ros1", "cdr") or not re.fullmatch(r"\w+(/\w+){1,2}", kind, re.ASCII):
@@ -91,8 +74,7 @@ def decoder(kind: str, definition: str, encoding: str) -> tuple[Callable[[bytes]
             store.register({name: fields for part in parts for name, fields in part.items()})
         elif definition:
             store.register(typesys.get_types_from_msg(definition, kind))
-        parse = store.deserialize_ros1 if encoding == "ros1" else store.deserialize_cdr
-        return partial(parse, typename=kind), Shape(store.fielddefs, kind)
+        return _members(store.fielddefs, kind, "", encoding)
     except Exception:  # a damaged definition can make the parser fail in any way
         return None
 
