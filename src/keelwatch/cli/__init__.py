@@ -1,5 +1,6 @@
 """The `keelwatch` command. Each command imports its work on use, so that `--help` is quick."""
 
+import errno
 import gc
 import io
 import os
@@ -9,10 +10,12 @@ from importlib import import_module
 import click
 
 from keelwatch import __version__
+from keelwatch.cli.terminal import abandon_output, note
 from keelwatch.errors import KeelwatchError
 
 COMMANDS = ("demo", "inspect", "fit", "check", "watch", "evaluate", "sensitivity", "select", "augment", "simulate")
 """Each is a module of this package with a `command`."""
+_UNWRITABLE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class _Commands(click.Group):
@@ -24,9 +27,15 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> object:
         try:
-            return super().invoke(ctx)
-        except BrokenPipeError:  # Click would exit 1, which means a fault
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            try:
+                return super().invoke(ctx)
+            finally:
+                if sys.stdout:
+                    sys.stdout.flush()
+        except OSError as error:  # for a closed pipe Click would exit 1, which means a fault
+            if error.errno not in _UNWRITABLE and not isinstance(error, BrokenPipeError):
+                raise
+            abandon_output(error)
             return 2
 
 
@@ -36,7 +45,7 @@ class _Commands(click.Group):
 )
 @click.version_option(__version__, message="keelwatch %(version)s")
 def app() -> None:
-    """Learn what a marine vehicle looks like when healthy, then check its logs or watch it live."""
+    """Check a marine vehicle's logs for faults, or watch it live. Healthy logs teach it to find smaller ones."""
 
 
 def main() -> None:
@@ -50,15 +59,16 @@ def main() -> None:
     try:
         status = app(prog_name="keelwatch", standalone_mode=False)
     except click.ClickException as error:
-        error.show()
+        error.show(shown := io.StringIO())
+        note(shown.getvalue().rstrip())
         status = 2
     except click.Abort:
         status = 130
     except KeelwatchError as error:
-        print(f"error: {error}", file=sys.stderr)
+        note(f"error: {error}")
         status = 2
     except Exception as error:
-        print(f"error: Keelwatch failed unexpectedly ({error!r}). Please report this.", file=sys.stderr)
+        note(f"error: Keelwatch failed unexpectedly ({error!r}). Please report this.")
         status = 2
     gc.freeze()
     sys.exit(status)

@@ -6,6 +6,7 @@ from keelwatch.cli.terminal import VERDICT_STYLES, note, print_table, say
 from keelwatch.support.words import clock, count, duration, listing
 
 if TYPE_CHECKING:
+    from keelwatch.alarms.events import Event
     from keelwatch.model.summary import Summary
 
 _MOST_EVENTS = 20
@@ -35,44 +36,46 @@ def show_summary(summary: "Summary") -> None:
 
 
 def show_result(result: dict[str, Any]) -> None:
-    """Print a verdict and its events, from `Result.to_dict()`."""
-    from keelwatch.methods.evidence import Evidence
+    """Print a verdict, what it leaves open and its events, from `Result.to_dict()`."""
+    from keelwatch.alarms.events import Event, worst_first
+    from keelwatch.checks.thrusters import ThrusterHealth
+    from keelwatch.report.wording import thrusters_in_brief
 
-    verdict, events = result["verdict"], result["events"]
-    advice = f" Advice: {result['advice']}." if verdict == "fault" else ""
+    say(f"  {verdict_sentence(result)}", lead=result["verdict"].upper(), style=VERDICT_STYLES[result["verdict"]])
+    if result["thrusters"]:
+        say(f" {thrusters_in_brief(ThrusterHealth(**each) for each in result['thrusters'])}.", lead="  Thrusters:")
+    if result["unchecked"]:
+        say(f" {'; '.join(result['unchecked'])}.", lead="  Not ruled out:")
+    for text in result["notes"]:
+        say(f" {text}", lead="  Note:")
+    if events := worst_first(map(Event.from_dict, result["events"])):
+        say()
+        rows = map(_event_row, events[:_MOST_EVENTS])
+        print_table(("Start", "Length", "Finding", "Evidence", "Advice"), rows, right=("Start", "Length"))
+        if len(events) > _MOST_EVENTS:
+            say(f"These are the {_MOST_EVENTS} worst of {len(events):,} events; --json lists them all.")
+        say()
+
+
+def verdict_sentence(result: dict[str, Any]) -> str:
+    """The log's name, what was found in it and what to do."""
     named = "" if result["reason"].startswith(f"{result['log']} ") else f"{result['log']}: "
-    say(f"  {named}{result['reason']}{advice}", lead=verdict.upper(), style=VERDICT_STYLES[verdict])
-    if not events:
-        return
-    shown = sorted(sorted(events, key=lambda event: -event["peak"])[:_MOST_EVENTS], key=lambda event: event["id"])
-    rows = [
-        (
-            clock(event["start"]),
-            duration(event["end"] - event["start"]),
-            f"{event['peak']:.1f}",
-            "\n".join(str(Evidence(**item)) for item in event["evidence"][:3]),
-            _diagnosis(event["diagnosis"]),
-            event["advice"],
-        )
-        for event in shown
+    return f"{named}{result['reason']} {result['action']}".rstrip()
+
+
+def _event_row(event: "Event") -> tuple[str, ...]:
+    from keelwatch.report import wording
+
+    confidence, severity = wording.confidence(event), wording.severity(event)
+    finding = [
+        wording.event_name(event) + (f" ({confidence} likely)" if confidence else ""),
+        severity and f"severity {severity} on your examples' scale",
+        f"hint: {event.diagnosis.hint}" if event.diagnosis and event.diagnosis.hint else "",
     ]
-    say()
-    print_table(
-        ("Start", "Length", "Peak", "Evidence", "Diagnosis", "Advice"),
-        rows,
-        right=("Start", "Length", "Peak"),
+    return (
+        clock(event.start),
+        duration(event.end - event.start),
+        "\n".join(filter(None, finding)),
+        "\n".join(map(str, event.evidence[:3])),
+        wording.advice_label("fault", event.advice).lower(),
     )
-    if len(events) > len(shown):
-        say(f"These are the {len(shown)} highest of {len(events):,} events; --json lists them all.")
-    say()
-
-
-def _diagnosis(finding: dict[str, Any]) -> str:
-    text: str = finding["label"]
-    if (chance := finding["probabilities"].get(text)) is not None:
-        text += f" ({chance:.0%})"
-    if finding["severity"] is not None:
-        text += f", severity {finding['severity']:.3g}"
-        if interval := finding["severity_interval"]:
-            text += f" ({interval[0]:.3g} to {interval[1]:.3g})"
-    return f"{text}\nhint: {finding['hint']}" if finding["hint"] else text

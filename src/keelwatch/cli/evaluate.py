@@ -51,6 +51,8 @@ def command(
         evaluation = evaluate(
             given.healthy, faults=given.examples, method=methods, options=options, progress=update, **arguments
         )
+    if report:
+        evaluation.report(report)  # before anything is printed, which can fail
     if as_json:
         print_json(evaluation.to_dict())
     else:
@@ -62,7 +64,7 @@ def command(
     for text in evaluation.warnings:
         note(f"warning: {text}")
     if report:
-        note(f"Wrote {evaluation.report(report)}")
+        note(f"Wrote {report}")
     if not evaluation.methods:
         sys.exit(2)
 

@@ -34,6 +34,10 @@ def command(
     protect_inputs(output, [model_path, *paths], MODEL)
     with progress() as update:
         sensitivity = measure_sensitivity(model, paths, within=within, progress=update)
+    if output:
+        # Saved before anything is printed, which can fail. Loaded afresh, since reading options given for these
+        # logs must not replace the model's own.
+        replace(load(model_path), sensitivity=sensitivity).save(output)
     if as_json:
         print_json(sensitivity)
     else:
@@ -42,6 +46,4 @@ def command(
     for text in sensitivity["notes"]:
         note(f"note: {text}")
     if output:
-        # Loaded afresh, since reading options given for these logs must not replace the model's own.
-        replace(load(model_path), sensitivity=sensitivity).save(output)
         note(f"Wrote {output}")

@@ -1,13 +1,14 @@
 """Tables, notes and progress. Results go to standard output, and all else to standard error."""
 
 import json
+import os
 import re
 import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TextIO
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -23,8 +24,12 @@ def console(*, stderr: bool = False) -> "Console":
     """A console that reads no markup in users' text, and does not squeeze piped tables."""
     from rich.console import Console
 
+    class Raising(Console):
+        def on_broken_pipe(self) -> None:
+            raise BrokenPipeError  # Rich would exit 1, which means a fault
+
     piped = not (sys.stderr if stderr else sys.stdout).isatty()
-    return Console(stderr=stderr, markup=False, emoji=False, highlight=False, width=160 if piped else None)
+    return Raising(stderr=stderr, markup=False, emoji=False, highlight=False, width=160 if piped else None)
 
 
 def plain(text: str) -> str:
@@ -43,8 +48,23 @@ def say(text: str = "", *, lead: str = "", style: str = "bold") -> None:
 
 
 def note(text: str) -> None:
-    """Print a remark to standard error."""
-    print(plain(text), file=sys.stderr)
+    """Print a remark to standard error. Nobody may be left to read it, and that stops no work."""
+    try:
+        print(plain(text), file=sys.stderr, flush=True)
+    except OSError:
+        _discard(sys.stderr)
+
+
+def abandon_output(error: OSError) -> None:
+    """Send the rest of standard output nowhere, and say why unless its reader has simply gone."""
+    _discard(sys.stdout)
+    if not isinstance(error, BrokenPipeError):
+        note(f"error: Cannot write the output: {error.strerror or error}. Free some space or send it elsewhere.")
+
+
+def _discard(stream: TextIO) -> None:
+    """What is still buffered would otherwise fail again as Python exits."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def print_json(value: Any) -> None:

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from keelwatch.evaluation import tables
 from keelwatch.evaluation.folds import Trial
 from keelwatch.evaluation.metrics import Detection, Diagnosis, conditions
 from keelwatch.evaluation.outcomes import Outcome
@@ -102,10 +103,10 @@ class Evaluation:
 
     def report(self, path: str | os.PathLike[str]) -> Path:
         """Write the comparison and the confusion matrices as one self-contained HTML page."""
-        from keelwatch.report.evaluation import write_evaluation
+        from keelwatch.report.page import write_page  # here, so that the figures alone do not wait for Jinja
 
         protect_inputs(path, (source for trial in self.trials for source in trial.span.log.paths))
-        return write_evaluation(self, path)
+        return write_page("evaluation.html", path, evaluation=self, tables=tables)
 
     def __repr__(self) -> str:
         return f"<Evaluation of {', '.join(self.everyone)} on {self.scope}>"

@@ -2,13 +2,16 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from keelwatch.evaluation.comparison import Evaluation
 from keelwatch.evaluation.intervals import Estimate
 from keelwatch.evaluation.metrics import Detection, Diagnosis
 from keelwatch.evaluation.outcomes import FAULT, Outcome
 from keelwatch.methods.finding import HEALTHY
 from keelwatch.support.words import clock
+
+if TYPE_CHECKING:
+    from keelwatch.evaluation.comparison import Evaluation
 
 FIRST_ROW = "first row alone"
 DETECTION = "Does checking a log raise an alarm on faults, and only on faults?"
@@ -69,13 +72,13 @@ _DETECTION = (
 _DIAGNOSIS = (Measure("called_healthy", "Faults named healthy"), _ACCURACY, _PRECISION, _RECALL, _F1)
 
 
-def detection_table(evaluation: Evaluation) -> Table:
+def detection_table(evaluation: "Evaluation") -> Table:
     """Every method and peer, by its alarms."""
     columns = {name: found.detection for name, found in evaluation.everyone.items()}
     return _table(columns, _DETECTION)
 
 
-def diagnosis_table(evaluation: Evaluation) -> Table | None:
+def diagnosis_table(evaluation: "Evaluation") -> Table | None:
     """Every method by the names that it gave, beside the control. None if no method named anything."""
     columns = {name: found.diagnosis for name, found in evaluation.methods.items() if found.diagnosis}
     return _table(columns | {FIRST_ROW: evaluation.first_row}, _DIAGNOSIS) if columns and evaluation.first_row else None

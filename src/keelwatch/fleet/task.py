@@ -7,6 +7,7 @@ from keelwatch.errors import KeelwatchError
 from keelwatch.logs import read_with
 from keelwatch.model.checker import Checker
 from keelwatch.model.timeline import Timeline
+from keelwatch.report.wording import main_event, mission_rank
 from keelwatch.support.types import State
 
 
@@ -23,6 +24,11 @@ class Outcome:
     entry: State | None = None
     """Its line in the report's index."""
 
+    @property
+    def rank(self) -> tuple[list[int], float]:
+        """A key that sorts outcomes worst first."""
+        return mission_rank(self.result["verdict"], main_event(self.result)), -(self.result["peak"] or 0)
+
 
 @dataclass(frozen=True)
 class Task:
@@ -33,12 +39,18 @@ class Task:
     timeline: bool
     page: Path | None = None
     href: str | None = None
+    """The page's address from the index."""
+    back: str | None = None
+    script_url: str | None = None
+    model: str | None = None
+    """These three are as for `report_html`."""
 
     def failed(self, reason: str) -> Outcome:
         """The outcome of a log that could not be checked."""
         result: State = {"log": self.name, "verdict": "error", "reason": reason}
-        result |= dict.fromkeys(("advice", "start", "duration", "coverage", "peak"))
-        return Outcome(self.path, result | {"missing": [], "events": [], "notes": []}, reason)
+        result |= dict.fromkeys(("advice", "main_event", "start", "duration", "coverage", "peak")) | {"action": ""}
+        result |= {name: [] for name in ("missing", "checked", "unchecked", "thrusters", "events", "notes")}
+        return Outcome(self.path, result, reason)
 
 
 def check_one(model: Checker, task: Task) -> Outcome:
@@ -48,10 +60,11 @@ def check_one(model: Checker, task: Task) -> Outcome:
         result = model.check(replace(read_with(task.path, model.options), name=task.name))
         outcome = Outcome(task.path, result.to_dict(), timeline=result.timeline if task.timeline else None)
         if task.page:
-            result.report(task.page)
-        if task.href:
-            from keelwatch.report import index_entry
+            from keelwatch.report import index_entry, write_report
 
+            # If the page cannot be written, the index still shows the verdict, with no link.
+            outcome = replace(outcome, entry=index_entry(result))
+            write_report(result, task.page, script_url=task.script_url, back=task.back, model=task.model)
             outcome = replace(outcome, entry=index_entry(result, task.href))
         return outcome
     except KeyboardInterrupt:

@@ -75,6 +75,7 @@ class Checker:
             log=seen.log,
             vehicle=seen.vehicle,
             quantities=seen.quantities,
+            sources=seen.channels,
             thruster_history=monitor.thrusters.history(),
         )
 

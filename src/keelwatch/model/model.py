@@ -120,7 +120,7 @@ class Model(Checker):
         return f"<Model {self.summary.method}: {len(self.layout.names)} channels. {self.summary.calibration.statement}>"
 
     def _repr_html_(self) -> str:
-        from keelwatch.report.notebook import model_html
+        from keelwatch.report import model_html
 
         return model_html(self.summary)
 

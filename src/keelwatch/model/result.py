@@ -68,6 +68,8 @@ class Result:
     vehicle: Vehicle = field(repr=False)
     quantities: Mapping[str, Channel] = field(repr=False)
     """What the checks saw: the log's channels that the vocabulary knows, under its names and in its units."""
+    sources: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """By quantity, the channel under which events name it."""
     thruster_history: ThrusterHistory | None = field(repr=False)
     summary: Summary | None = field(default=None, repr=False)
     """The model's summary; None if there was no model."""
@@ -154,12 +156,12 @@ class Result:
 
     def figures(self) -> dict[str, Any]:
         """The report's figures as Plotly objects, by title: "Timeline", "Event 1", and the method's own."""
-        from keelwatch.report.notebook import figures
+        from keelwatch.report import figures
 
         return figures(self)
 
     def _repr_html_(self) -> str:
-        from keelwatch.report.notebook import result_html
+        from keelwatch.report import result_html
 
         return result_html(self)
 
@@ -171,6 +173,7 @@ class Result:
             "reason": self.reason,
             "advice": self.advice,
             "action": self.action,
+            "main_event": self.main_event and self.main_event.id,
             "start": self.log.start and self.log.start.isoformat(),
             "duration": rounded(self.log.duration),
             "coverage": rounded(self.coverage),

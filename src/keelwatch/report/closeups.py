@@ -5,11 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from keelwatch.alarms.events import Event, worst_first
+from keelwatch.alarms.events import ANOMALY, Event, worst_first
 from keelwatch.logs.recording import Channel
 from keelwatch.model.result import Result, Traces
-from keelwatch.report.panels import POINTS, Panel, event_shade, line, stack
-from keelwatch.report.style import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, SKY, VERMILION, Spec, tint
+from keelwatch.report.panels import POINTS, Panel, band, event_shade, line, run_up, sampled, stack, with_legend
+from keelwatch.report.quantities import check_figure, title_of
+from keelwatch.report.style import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, SKY, VERMILION, Spec
 from keelwatch.report.thinning import thin
 from keelwatch.support.types import Floats
 from keelwatch.vehicle.roles import Role
@@ -19,7 +20,7 @@ BAND = 3
 
 _MOST_EVENTS = 8
 _MOST_CHANNELS = 6
-_ALL_POINTS = 20_000
+_ALL_POINTS = 12_000
 """Shared among the channels of all the events' figures, which bounds the size of a report."""
 _COMMAND_COLOURS = (GREEN, ORANGE, PURPLE, SKY)
 _EXPECTED = "Expected", BLUE
@@ -30,34 +31,50 @@ _THINNEST_BAND = 0.03
 
 
 def featured(events: Sequence[Event]) -> list[Event]:
-    """The events that are shown in full, in order of time: the first, the weightiest of each sort, then by weight."""
-    lightest_first = worst_first(events)[::-1]
-    sorts = {(event.channels[0], event.diagnosis and event.diagnosis.label): event for event in lightest_first}
-    ranked = [*events[:1], *worst_first(sorts.values()), *reversed(lightest_first)]
-    chosen = list({event.id: event for event in ranked}.values())[:_MOST_EVENTS]
-    return sorted(chosen, key=lambda event: event.id)
+    """The events that are shown in full, worst first: the worst of each sort, the first, and then the next worst."""
+    ordered = worst_first(events)
+    sorts = {(event.part or event.channels[:1], event.kind, event.fault): event for event in reversed(ordered)}
+    ranked = [*ordered[:1], *events[:1], *worst_first(sorts.values()), *ordered]
+    return worst_first(list({event.id: event for event in ranked}.values())[:_MOST_EVENTS])
 
 
-def event_figures(result: Result) -> list[tuple[Event, Spec]]:
-    """Each featured event's leading channels, in the order in which they departed, with the run-up to it."""
-    events, layout = featured(result.events), result.layout
+def event_figures(result: Result) -> list[tuple[Event, Spec | None]]:
+    """Each featured event, with its evidence and the run-up to it. Some, such as an error message, have no figure."""
+    events = featured(result.events)
+    points = min(POINTS, _ALL_POINTS // (sum(len(event.channels[:_MOST_CHANNELS]) + 1 for event in events) or 1))
+    modelled = _model_figures(result, [event for event in events if _is_modelled(event, result)], points)
+    return [(event, modelled.get(event.id) or check_figure(result, event, points)) for event in events]
+
+
+def _is_modelled(event: Event, result: Result) -> bool:
+    return event.kind == ANOMALY and result.detectors is not None and event.channels[0] in result.layout.names
+
+
+def _model_figures(result: Result, events: Sequence[Event], points: int) -> dict[int, Spec]:
+    """By event, its leading channels in the order in which they departed."""
+    if not events:
+        return {}
+    layout = result.layout
     commands = [layout.names[column] for column in layout.having(Role.COMMAND)]
-    wanted = []
-    for event in events:
-        margin = max(0.3 * (event.end - event.start), 100 * layout.step)
-        rows = slice(*np.searchsorted(result.timeline.time, (event.start - margin, event.end + margin / 2)))
-        wanted.append((rows, [*(n for n in event.channels[:_MOST_CHANNELS] if n in layout.names), *commands]))
-    panels = sum(len(event.channels[:_MOST_CHANNELS]) + 1 for event in events)
-    figures = []
+    wanted = [
+        (
+            slice(*np.searchsorted(result.timeline.time, run_up(event, layout.step))),
+            [*(name for name in event.channels[:_MOST_CHANNELS] if name in layout.names), *commands],
+        )
+        for event in events
+    ]
+    figures = {}
     for event, (rows, _), traces in zip(events, wanted, result.excerpts(wanted), strict=True):
         leading = sorted(event.evidence[:_MOST_CHANNELS], key=lambda item: item.onset)
-        view = _View(result, result.timeline.time[rows], traces, min(POINTS, _ALL_POINTS // panels))
-        figures.append((event, view.figure({item.channel: item.onset for item in leading}, event.channels[0])))
+        markers = {item.channel: item.onset for item in leading if item.channel in layout.names}
+        figures[event.id] = _View(result, result.timeline.time[rows], traces, points).figure(markers, event.channels[0])
     return figures
 
 
-def closest_call(result: Result) -> tuple[float, Spec]:
-    """When a mission with no event came nearest to one, and the two channels with most evidence against them."""
+def closest_call(result: Result) -> tuple[float, Spec] | None:
+    """When a healthy mission came nearest to a model's alarm, and the two channels with most evidence against them."""
+    if result.verdict != "healthy" or not result.detectors:
+        return None
     row = int(np.nanargmax(result.timeline.score))
     rows, when = slice(max(row - 300, 0), row + 150), float(result.timeline.time[row])
     (traces,) = result.excerpts([(rows, result.layout.names)])
@@ -82,26 +99,24 @@ class _View:
             for name, marker in markers.items()
             for panel in self._channel(name)
         ]
-        for trace in {trace["name"]: trace for panel in panels for trace in panel.traces}.values():
-            trace["showlegend"] = True
         span = float(self._time[0]), float(self._time[-1])
-        return stack(panels + self._commands(leader), span, [event_shade(self._result.events, span)])
+        return stack(with_legend(panels) + self._commands(leader), span, [event_shade(self._result.events, span)])
 
     def _channel(self, name: str) -> list[Panel]:
         traces, unit = self._traces, self._columns[name].unit
-        column = traces.channels.index(name)
+        column, title = traces.channels.index(name), title_of(self._result, name)
         measured, expected, reach = self._measured[name], traces.expected[:, column], BAND * traces.deviation[:, column]
         samples = [self._samples(name)] if self._columns[name].wave else []
         if self._columns[name].role is Role.COMMAND:
-            return [Panel(name, unit, self._against(measured, expected, reach, _ACTED_LIKE))]
-        panels = [Panel(name, unit, samples + self._against(measured, expected, reach))]
+            return [Panel(title, unit, self._against(measured, expected, reach, _ACTED_LIKE))]
+        panels = [Panel(title, unit, samples + self._against(measured, expected, reach))]
         known = ~np.isnan(measured + expected + reach)
         # A heading or a temperature may travel so far that both its band and its departure shrink to a hair.
         if known.any():
             widest = max(reach[known].max(), np.abs(measured - expected)[known].max() / 3)
             if widest < _THINNEST_BAND * np.ptp(measured[known]):
                 lines = self._against(measured - expected, 0 * expected, reach)
-                panels.append(Panel(f"{name} minus expected", unit, lines))
+                panels.append(Panel(f"{title} minus expected", unit, lines))
         return panels
 
     def _against(
@@ -110,10 +125,8 @@ class _View:
         """The healthy band, the expected line and the measured one, as far as the method gives them."""
         kept = thin(self._points, measured, measured - expected)
         time, measured, expected, reach = self._time[kept], measured[kept], expected[kept], reach[kept]
-        band: Spec = {"line": {"width": 0}, "fill": "toself", "fillcolor": tint(SKY, 0.3), "hoverinfo": "skip"}
-        around, edges = _outline(time, expected, reach)
         lines = [
-            line("Healthy band", around, edges, SKY, legendrank=3, **band),
+            band("Healthy band", time, expected - reach, expected + reach, SKY, legendrank=3),
             line(key[0], time, expected, key[1], legendrank=2),
         ]
         known = [trace for trace in lines if not np.isnan(trace["y"]).all()]
@@ -124,8 +137,7 @@ class _View:
         layout, log = self._result.layout, self._result.log.between(self._time[0], self._time[-1])
         own = {layout.names[column]: log.channels[n] for n, column in layout.locate(list(log.channels)).items()}
         channel = own.get(name, Channel(np.empty(0), np.empty(0)))
-        kept = thin(self._points // 2, channel.values)
-        return line("Samples", channel.time[kept], channel.values[kept], GREY, legendrank=0, line={"width": 0.7})
+        return line("Samples", *sampled(channel, self._points // 2), GREY, legendrank=0, line={"width": 0.7})
 
     def _commands(self, leader: str) -> list[Panel]:
         """The commands that move most closely with the leading channel. Those of like unit and size share a panel."""
@@ -143,19 +155,9 @@ class _View:
             panel = next((p for like, p in panels if p.unit == unit and like / 8 <= size <= like * 8), None)
             if panel is None:
                 panels.append((size, panel := Panel("Commands", unit, [], 64, {"nticks": 4})))
-            kept = thin(self._points // 2, values)
-            panel.traces.append(line(name, self._time[kept], values[kept], colour, showlegend=True, legend="legend2"))
+            kept, title = thin(self._points // 2, values), title_of(self._result, name)
+            panel.traces.append(line(title, self._time[kept], values[kept], colour, showlegend=True, legend="legend2"))
         return [panel for _, panel in panels]
-
-
-def _outline(time: Floats, middle: Floats, reach: Floats) -> tuple[Floats, Floats]:
-    """One closed outline for each unbroken run, with NaN between them."""
-    known = np.flatnonzero(~np.isnan(middle + reach))
-    x, y = [], []
-    for run in np.split(known, np.flatnonzero(np.diff(known) > 1) + 1):
-        x += [time[run], time[run][::-1], np.full(1, np.nan)]
-        y += [(middle + reach)[run], (middle - reach)[run][::-1], np.full(1, np.nan)]
-    return np.concatenate(x), np.concatenate(y)
 
 
 def _standardised(values: Floats) -> Floats:

@@ -3,24 +3,26 @@
 import os
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, TypeAlias
 from urllib.parse import quote
 
 import numpy as np
 
-from keelwatch.alarms.events import ADVICE
 from keelwatch.model.result import Result
 from keelwatch.report.page import write_page
 from keelwatch.report.style import GREY, VERDICTS, VERMILION, Spec, label
-from keelwatch.support.words import rounded
+from keelwatch.report.wording import mission_rank
+from keelwatch.support.words import rounded, series
 
 Entry: TypeAlias = dict[str, Any]
 
 _SPARK_POINTS = 48
 _SYMBOLS = {"fault": "triangle-up", "inconclusive": "diamond", "healthy": "circle"}
-_BLANK: Entry = dict.fromkeys(("href", "advice", "start", "duration", "peak", "median", "spark"))
+_BLANK: Entry = dict.fromkeys(
+    ("href", "advice", "action", "title", "unchecked", "notes", "start", "duration", "peak", "median", "spark")
+)
 
 
 def index_entry(result: Result, href: str | os.PathLike[str] | None = None) -> Entry:
@@ -34,6 +36,11 @@ def index_entry(result: Result, href: str | os.PathLike[str] | None = None) -> E
         "verdict": result.verdict,
         "reason": result.reason,
         "advice": result.advice,
+        "action": result.action,
+        "title": result.main_event and result.main_event.title,
+        "rank": mission_rank(result.verdict, result.main_event),
+        "unchecked": list(result.unchecked),
+        "notes": list(result.log.notes),
         "start": result.log.start and result.log.start.isoformat(),
         "duration": rounded(result.log.duration),
         "peak": result.peak,
@@ -42,32 +49,42 @@ def index_entry(result: Result, href: str | os.PathLike[str] | None = None) -> E
     }
 
 
-def write_index(entries: Iterable[Entry], path: str | os.PathLike[str]) -> Path:
-    """Write the index page. An unreadable log's entry is `{"log": name, "verdict": "error", "reason": text}`."""
-    missions: list[Entry] = [_BLANK | entry | {"number": number} for number, entry in enumerate(entries, 1)]
-    missions = [m | {"href": m["href"] and quote(os.fsencode(m["href"]))} for m in missions]
+def write_index(
+    entries: Iterable[Entry], path: str | os.PathLike[str], *, script_url: str | None = None, model: str | None = None
+) -> Path:
+    """Write the index page. An unreadable log's entry is `{"log": name, "verdict": "error", "reason": text}`.
+
+    `script_url` and `model` are as for `report_html`.
+    """
+    missions = [_row(entry, number) for number, entry in enumerate(entries, 1)]
     scored = [mission for mission in missions if mission["peak"] is not None]
     dated = all(mission["start"] for mission in scored)
     counts = Counter(mission["verdict"] for mission in missions)
     return write_page(
         "index.html",
         path,
-        missions=sorted(missions, key=_urgency),
+        script_url=script_url,
+        model=model,
+        missions=sorted(missions, key=lambda mission: (mission["rank"], -(mission["peak"] or 0))),
         counts={verdict: counts[verdict] for verdict in VERDICTS if counts[verdict]},
         trend=_trend(scored, dated=dated) if len(scored) > 1 else None,
         dated=dated,
     )
 
 
-def _urgency(mission: Entry) -> tuple[float, ...]:
-    advice = ADVICE.index(mission["advice"]) if mission["advice"] else 0
-    return list(VERDICTS).index(mission["verdict"]), -advice, -(mission["peak"] or 0)
+def _row(entry: Entry, number: int) -> Entry:
+    """Dates that have a zone are turned to UTC, since a plot has one axis and ignores offsets."""
+    row: Entry = _BLANK | {"rank": mission_rank(entry["verdict"], None), "zone": ""} | entry | {"number": number}
+    if row["start"] and (start := datetime.fromisoformat(row["start"])).tzinfo:
+        row |= {"start": start.astimezone(UTC).replace(tzinfo=None).isoformat(), "zone": "UTC"}
+    return row | {"href": row["href"] and quote(os.fsencode(row["href"]))}
 
 
 def _trend(missions: Sequence[Entry], *, dated: bool) -> Spec:
     """Peak and median scores, by date if every mission has one, and otherwise in the order given."""
     if dated:
-        missions = sorted(missions, key=lambda mission: datetime.fromisoformat(mission["start"]).timestamp())
+        missions = sorted(missions, key=lambda mission: datetime.fromisoformat(mission["start"]))
+    zones = series(sorted({mission["zone"] or "each log's own clock" for mission in missions}), "or")
 
     def trace(name: str, key: str, verdict: str | None = None) -> Spec:
         chosen = [mission for mission in missions if verdict in (None, mission["verdict"])]
@@ -75,7 +92,7 @@ def _trend(missions: Sequence[Entry], *, dated: bool) -> Spec:
             "name": name,
             "x": [mission["start" if dated else "number"] for mission in chosen],
             "y": [mission[key] for mission in chosen],
-            "text": [label(mission["log"]) for mission in chosen],
+            "text": [f"{mission['number']}. {label(mission['log'])}" for mission in chosen],
             "customdata": [mission["href"] for mission in chosen],
             "hovertemplate": f"%{{text}}<br>{key} %{{y:.2f}}<extra></extra>",
         }
@@ -88,11 +105,11 @@ def _trend(missions: Sequence[Entry], *, dated: bool) -> Spec:
         marker = {"color": VERDICTS[verdict], "symbol": symbol, "size": 10 if len(missions) < 100 else 6}
         data.append(trace(f"Peak, {verdict}", "peak", verdict) | {"mode": "markers", "marker": marker})
     threshold = {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": 1, "y1": 1}
-    numbered = {"title": {"text": "Mission"}, "dtick": 1 if len(missions) < 12 else None}
+    numbered = {"title": {"text": "Mission number"}, "dtick": 1 if len(missions) < 12 else None}
     layout = {
         "height": 320,
         "meta": {"links": True},
-        "xaxis": {"showgrid": False} | ({} if dated else numbered),
+        "xaxis": {"showgrid": False} | ({"title": {"text": f"Start ({zones})"}} if dated else numbered),
         "yaxis": {"title": {"text": "Score"}, "type": "log", "minorloglabels": "complete"},
         "shapes": [threshold | {"line": {"color": VERMILION, "width": 1.3, "dash": "5px,4px"}}],
     }

@@ -4,16 +4,18 @@ import os
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from keelwatch.alarms.events import worst_first
 from keelwatch.logs.recording import name_key
 from keelwatch.model.result import Result
 from keelwatch.report import misses
 from keelwatch.report.closeups import BAND, closest_call, event_figures
-from keelwatch.report.page import write_page
+from keelwatch.report.page import page_parts, write_page
 from keelwatch.report.pictures import method_pictures
+from keelwatch.report.shares import shares_figure
 from keelwatch.report.timeline import timeline_figure
-from keelwatch.support.files import protect_inputs
+from keelwatch.support.files import PAGE, protect_inputs
 from keelwatch.vehicle.roles import JUDGED, USED, Role
 
 
@@ -26,29 +28,54 @@ class Unwatched:
     names: list[str]
 
 
-def write_report(result: Result, path: str | os.PathLike[str]) -> Path:
-    """Write the report as one HTML file that needs no network."""
-    protect_inputs(path, result.log.paths)
-    faults = [event.title for event in worst_first(result.events) if event.title]
-    leaders = Counter(event.channels[0] for event in result.events)
-    unwatched = _unwatched(result)
+def write_report(result: Result, path: str | os.PathLike[str], **surroundings: str | None) -> Path:
+    """Write the report: by default one HTML file that needs no network. The keywords are those of `report_html`."""
+    protect_inputs(path, result.log.paths, PAGE)
+    return write_page("mission.html", path, **_contents(result, **surroundings))
+
+
+def report_html(
+    result: Result, *, script_url: str | None = None, back: str | None = None, model: str | None = None
+) -> str:
+    """The report as text, for a server.
+
+    Args:
+        result: What to report on.
+        script_url: Where the page loads `plotly_script()` from, on its own server or beside its file. Without it,
+            the page holds a copy.
+        back: The address of the list of missions, to link to.
+        model: What to call the model that judged it, such as its file's name and date.
+    """
+    contents = _contents(result, script_url=script_url, back=back, model=model)
+    return b"".join(page_parts("mission.html", **contents)).decode()
+
+
+def write_failure(name: str, reason: str, path: str | os.PathLike[str], *, back: str | None = None) -> Path:
+    """Write the page of a log that could not be checked, so that no earlier verdict stands in its place."""
+    return write_page("failure.html", path, name=name, reason=reason, back=back)
+
+
+def _contents(result: Result, **surroundings: str | None) -> dict[str, Any]:
+    leaders = Counter(event.channels[0] for event in result.events if event.channels)
+    unwatched, main = _unwatched(result), result.main_event
     absent = {name for group in unwatched for name in group.names}
-    return write_page(
-        "mission.html",
-        path,
-        result=result,
-        faults=list(dict.fromkeys(faults)),
-        timeline=timeline_figure(result),
-        featured=event_figures(result),
-        leaders=[f"{name} ({number:,})" for name, number in leaders.most_common()],
-        closest=closest_call(result) if result.verdict == "healthy" and result.detectors else None,
-        band=BAND,
-        peaks=[peak for peak in result.summary.calibration.peaks if peak is not None] if result.summary else [],
-        watched=[c.name for c in result.layout.columns if c.role in (*JUDGED, Role.FLAG) and c.name not in absent],
-        unwatched=unwatched,
-        misses=misses,
-        pictures=method_pictures(result),
-    )
+    columns = result.layout.columns if result.summary else ()
+    return {"back": None, "model": None, **surroundings} | {
+        "result": result,
+        "timeline": timeline_figure(result),
+        "shares": shares_figure(result),
+        "thrusters_lead": main is None or main.part.startswith("thruster"),
+        "events": worst_first(result.events),
+        "featured": event_figures(result),
+        "leaders": [f"{name} ({number:,})" for name, number in leaders.most_common()],
+        "closest": closest_call(result),
+        "band": BAND,
+        "peaks": [peak for peak in result.summary.calibration.peaks if peak is not None] if result.summary else [],
+        "watched": [c.name for c in columns if c.role in (*JUDGED, Role.FLAG) and c.name not in absent],
+        "unwatched": unwatched,
+        "misses": misses,
+        "pictures": method_pictures(result),
+    }
 
 
 def _unwatched(result: Result) -> list[Unwatched]:

@@ -7,6 +7,7 @@ from keelwatch.model.summary import Summary
 from keelwatch.report.closeups import closest_call, event_figures, featured
 from keelwatch.report.page import render
 from keelwatch.report.pictures import method_pictures
+from keelwatch.report.shares import shares_figure
 from keelwatch.report.style import TEMPLATE, VERDICTS
 from keelwatch.report.timeline import timeline_figure
 
@@ -28,9 +29,10 @@ def figures(result: Result) -> dict[str, Any]:
     """The report's figures as Plotly objects, by title."""
     from plotly.graph_objects import Figure
 
-    specs = {"Timeline": timeline_figure(result)} | {f"Event {event.id}": spec for event, spec in event_figures(result)}
-    if result.verdict == "healthy" and result.detectors:
-        specs["Closest call"] = closest_call(result)[1]
+    closest = closest_call(result)
+    specs = {"Timeline": timeline_figure(result), "Thrusters": shares_figure(result)}
+    specs |= {f"Event {event.id}": spec for event, spec in event_figures(result)}
+    specs["Closest call"] = closest and closest[1]
     made = {title: Figure(spec) for title, spec in specs.items() if spec}
     made |= {title: figure for title, _, figure in method_pictures(result)}
     for figure in made.values():

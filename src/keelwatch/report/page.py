@@ -13,22 +13,31 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from keelwatch import __version__
+from keelwatch.report import wording
+from keelwatch.report.drawing import vehicle_svg
 from keelwatch.report.style import TEMPLATE, Spec
 from keelwatch.support import words
-from keelwatch.support.files import PAGE, replacing
+from keelwatch.support.files import PAGE, Kind, opening_bytes, replacing
 
 _HEIGHT = 380
 """Pixels, for a figure that names no height."""
-_PLOTLY_PLACE = b"<!-- plotly.js -->"
+_PLOTLY_PLACE = "<!-- plotly.js -->"
 """The library's megabytes go straight to the file here, and are not copied through the template."""
+SCRIPT = Kind("a copy of plotly.js", lambda path: b"plotly.js" in opening_bytes(path, 256))
 
 
 def write_page(template: str, path: str | os.PathLike[str], **values: Any) -> Path:
-    """Fill a template that extends `base.html`, and write it as one file."""
-    before, needed, after = render(template, **values).encode(errors="replace").partition(_PLOTLY_PLACE)
+    """Fill a template that extends `base.html`, and write it."""
     with replacing(path, PAGE) as file:
-        file.writelines([before, _plotly() if needed else b"", after])
+        file.writelines(page_parts(template, **values))
     return Path(path)
+
+
+def page_parts(template: str, *, script_url: str | None = None, **values: Any) -> list[bytes]:
+    """A page in UTF-8. It holds its own copy of plotly.js, unless it is to load that from `script_url`."""
+    before, needed, after = render(template, script_url=script_url, **values).partition(_PLOTLY_PLACE)
+    script = [b"<script>", plotly_script(), b"</script>"] if needed else []
+    return [before.encode(errors="replace"), *script, after.encode(errors="replace")]
 
 
 def render(template: str, **values: Any) -> str:
@@ -61,8 +70,9 @@ def _score(value: float) -> str:
 
 
 @cache
-def _plotly() -> bytes:
-    return b"<script>%b</script>" % files("plotly").joinpath("package_data/plotly.min.js").read_bytes()
+def plotly_script() -> bytes:
+    """plotly.js, for whoever serves or stores it at a page's `script_url`."""
+    return files("plotly").joinpath("package_data/plotly.min.js").read_bytes()
 
 
 @cache
@@ -74,14 +84,17 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(plot=plot, version=__version__)
+    environment.globals.update(
+        plot=plot, version=__version__, wording=wording, vehicle=lambda thrusters: Markup(vehicle_svg(thrusters))
+    )
     environment.filters.update(
         clock=words.clock,
         duration=words.duration,
         quantity=words.quantity,
         counted=words.count,
         listing=words.listing,
-        percent="{:.0%}".format,
+        sentence=lambda text: text[:1].upper() + text[1:],
+        share=wording.share,
         score=_score,
     )
     return environment

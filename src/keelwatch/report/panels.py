@@ -7,12 +7,16 @@ from typing import Any
 import numpy as np
 
 from keelwatch.alarms.events import Event
+from keelwatch.logs.recording import Channel
 from keelwatch.report.style import INK, MUTED, RULE, VERMILION, Spec, label, tint
+from keelwatch.report.thinning import thin
 from keelwatch.support.types import Floats
 
-POINTS = 5000
+POINTS = 4000
 """The most points in one line."""
 
+_GAP = 5
+"""A silence of this many of a channel's usual steps is a gap, and no line is drawn across it."""
 _TITLE = 30
 """Pixels above each panel."""
 _MARGIN = {"l": 48, "r": 4, "t": 54, "b": 28}
@@ -52,6 +56,41 @@ def line(name: str, time: Floats, values: Floats, colour: str, **options: Any) -
     trace = {"type": "scatter", "mode": "lines", "name": label(name), "showlegend": False}
     style = {"color": colour, "width": 1.3} | options.pop("line", {})
     return trace | {"x": _compact(time), "y": _compact(values), "line": style} | options
+
+
+def band(name: str, time: Floats, low: Floats, high: Floats, colour: str, **options: Any) -> Spec:
+    """The area from `low` to `high`: one closed outline for each unbroken run, with NaN between them."""
+    known = np.flatnonzero(np.isfinite(low) & np.isfinite(high))
+    x, y = [], []
+    for run in np.split(known, np.flatnonzero(np.diff(known) > 1) + 1):
+        x += [time[run], time[run][::-1], np.full(1, np.nan)]
+        y += [high[run], low[run][::-1], np.full(1, np.nan)]
+    fill: Spec = {"line": {"width": 0}, "fill": "toself", "fillcolor": tint(colour, 0.3), "hoverinfo": "skip"}
+    return line(name, np.concatenate(x), np.concatenate(y), colour, **fill, **options)
+
+
+def sampled(channel: Channel, points: int, *, lasts: bool = False) -> tuple[Floats, Floats]:
+    """About `points` of a channel's times and values, with NaN in each gap. A state that `lasts` has no gaps."""
+    time, values = channel.time, channel.values.astype(float, copy=False)
+    if len(time) > 2 and not lasts:
+        steps = np.diff(time)
+        after = np.flatnonzero(steps > max(_GAP * np.quantile(steps, 0.9, method="lower"), 1e-9)) + 1
+        time, values = np.insert(time, after, time[after - 1]), np.insert(values, after, np.nan)
+    kept = thin(points, values)
+    return time[kept], values[kept]
+
+
+def run_up(event: Event, step: float) -> tuple[float, float]:
+    """The seconds to show around an event, with enough before it to see what was normal."""
+    margin = max(0.3 * (event.end - event.start), 100 * step)
+    return event.start - margin, event.end + margin / 2
+
+
+def with_legend(panels: list[Panel]) -> list[Panel]:
+    """The same panels, with one entry in the legend for each name of a trace."""
+    for trace in {trace["name"]: trace for panel in panels for trace in panel.traces}.values():
+        trace["showlegend"] = True
+    return panels
 
 
 def stack(panels: Sequence[Panel], span: tuple[float, float], shades: Sequence[Shade] = ()) -> Spec:

@@ -23,6 +23,8 @@ SCALE = [[0.0, "#f4f8fb"], [0.5, SKY], [1.0, "#003a5d"]]
 """For amounts, from none to most."""
 VERDICTS = {"fault": VERMILION, "error": INK, "inconclusive": ORANGE, "healthy": BLUE}
 """Worst first."""
+STATES = {"ok": BLUE, "weak": ORANGE, "suspect": ORANGE, "dead": VERMILION, "reversed": VERMILION, "unknown": GREY}
+"""Of a thruster."""
 FONT = '-apple-system, BlinkMacSystemFont, "Segoe UI", Roboto, "Liberation Sans", Arial, sans-serif'
 
 _AXIS = {

@@ -1,22 +1,21 @@
 """The figure of a whole mission: its score, over depth and speed."""
 
-import re
+from dataclasses import replace
 
 import numpy as np
 
 from keelwatch.model.result import Result
-from keelwatch.report.panels import POINTS, Panel, Shade, event_shade, line, stack
+from keelwatch.report.panels import POINTS, Panel, Shade, event_shade, line, sampled, stack
+from keelwatch.report.quantities import has_data, quantity_panel
 from keelwatch.report.style import GREY, INK, MUTED, VERMILION, Spec
 from keelwatch.report.thinning import thin
 from keelwatch.support.types import Bools, Floats
+from keelwatch.vehicle.names import name_words
 
 _LOWEST_SCORE = 0.1
 """Where a logarithmic score axis ends."""
-_CONTEXT = (r"depth|^(vfr_hud|ctun)\.alt$", r"speed|surge|spd|\bsog\b|velocity")
-"""Depth, which ArduSub logs as a negative altitude, and speed."""
-_NOT_CONTEXT = re.compile(
-    r"err|rate|target|desired|setp|cmd|acc|_dot|var|wind|air|motor|pump|shaft|yaw|roll|pitch|angular", re.IGNORECASE
-)
+_CONTEXT = (("depth",), ("speed", "surge"))
+"""For each panel under the score, the quantities that will do, best first."""
 
 
 def timeline_figure(result: Result) -> Spec | None:
@@ -25,7 +24,7 @@ def timeline_figure(result: Result) -> Spec | None:
     if len(time) < 2:
         return None
     span = float(time[0]), float(time[-1])
-    panels = [_score(result), *(_context(result, name) for name in _context_channels(result))]
+    panels = [_score(result), *(panel for quantities in _CONTEXT for panel in _context(result, quantities))]
     unjudged = Shade("Not judged", _spans(time, np.isnan(result.timeline.score)), GREY)
     return stack(panels, span, [event_shade(result.events, span), unjudged])
 
@@ -48,23 +47,18 @@ def _score(result: Result) -> Panel:
     return Panel("Score", "", traces, 170, axis | {"hoverformat": ".2f"})
 
 
-def _context_channels(result: Result) -> list[str]:
-    """A depth and a speed, where the log has them. The shortest name is taken to be the vehicle's own."""
-    names = sorted((name for name in result.log.channels if not _NOT_CONTEXT.search(name)), key=len)
-    found = []
-    for pattern in _CONTEXT:
-        matches = (name for name in names if re.search(pattern, name, re.IGNORECASE))
-        found += [name for name in matches if np.isfinite(result.log.channels[name].values).any()][:1]
-    return found
-
-
-def _context(result: Result, name: str) -> Panel:
+def _context(result: Result, quantities: tuple[str, ...]) -> list[Panel]:
+    """The first of the quantities that the log has. In a plain table, a column that is named after one will do."""
+    if known := [name for name in quantities if has_data(result, name)]:
+        return [replace(quantity_panel(result, known[0], POINTS // 2, MUTED), height=80)]
+    named = [] if result.log.platform else [name for name in result.log.channels if name_words(name) & set(quantities)]
+    if not named:
+        return []
+    name = min(named, key=len)
     channel = result.log.channels[name]
-    kept = thin(POINTS // 2, channel.values)
-    values = channel.values[kept]
-    downwards = "depth" in name.casefold() and np.nansum(values) > 0
-    trace = line(name, channel.time[kept], values, MUTED)
-    return Panel(name, channel.unit, [trace], 80, {"autorange": "reversed" if downwards else True, "nticks": 4})
+    downwards = "depth" in quantities and np.nansum(channel.values) > 0
+    axis = {"autorange": "reversed" if downwards else True, "nticks": 4}
+    return [Panel(name, channel.unit, [line(name, *sampled(channel, POINTS // 2), MUTED)], 80, axis)]
 
 
 def _spans(time: Floats, chosen: Bools) -> Floats:
