@@ -78,7 +78,7 @@ class PeerBench:
             scores[held] = sample.scores(name, seed, self._pooled[held])
         held_out = self._spread(scores, [mission.time for mission in data.healthy])
         fitted = Fitted(cast(Detector, None), held_out)  # calibration reads the held-out scores alone
-        threshold = calibrate({name: fitted}, data.names, data.layout.step, budget).thresholds[name]
+        threshold = calibrate({"method": fitted}, data.names, data.layout.step, budget).thresholds["method"]
         times, features = zip(*self._tests, strict=True)
         scored = self._spread(self._whole.scores(name, seed, np.concatenate(features)) / threshold, times)
         return [_pass(time, score, data.layout) for time, score in zip(times, scored, strict=True)]
