@@ -143,3 +143,13 @@ def test_a_stream_cut_anywhere_gives_the_channels_of_the_file(tmp_path_factory, 
             found.setdefault(name, []).extend(channel.values)
     assert found == {name: channel.values.tolist() for name, channel in log.channels.items()}
     assert found["leak"] == [0, 1]
+
+
+def test_a_choice_of_channels_gives_just_what_the_whole_log_has_of_them(data):
+    path = data / "formats/tlog/ardusub_2023-04-18.tlog"
+    whole, some = keelwatch.read(path), keelwatch.read(path, channels=["VFR_HUD.*", "DISTANCE_SENSOR*", "leak"])
+    assert (some.origin, some.parameters, some.messages) == (whole.origin, whole.parameters, whole.messages)
+    assert len(some.channels) > 10
+    for name, channel in some.channels.items():
+        np.testing.assert_array_equal(channel.time, whole.channels[name].time)
+        np.testing.assert_array_equal(channel.values, whole.channels[name].values)

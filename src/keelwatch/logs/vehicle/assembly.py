@@ -30,10 +30,14 @@ class Selection:
         self._offered: list[str] = []
         self._channels = self._samples = 0
 
-    def may_want(self, prefix: str) -> bool:
+    def could_choose(self, prefix: str) -> bool:
         """Whether a channel whose name starts like this could be chosen."""
         key = name_key(prefix)
-        if any(stem.startswith(key) or key.startswith(stem) for stem in self._stems):
+        return any(stem.startswith(key) or key.startswith(stem) for stem in self._stems)
+
+    def may_want(self, prefix: str) -> bool:
+        """`could_choose`, for channels that the log has. If none is chosen, the error names these."""
+        if self.could_choose(prefix):
             return True
         self._offered.append(f"{prefix}*")
         return False

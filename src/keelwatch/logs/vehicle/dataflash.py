@@ -55,13 +55,16 @@ class _Series:
 
     kind: int
     layout: Format
-    starts: Ints
-    time: Floats
+    rows: Ints
+    """Their places among all the records."""
 
 
 @dataclass(frozen=True)
 class _Log:
     buffer: Bytes
+    starts: Ints
+    time: Floats
+    """Of every record."""
     series: dict[str, _Series]
 
     def table(self, name: str, **columns: type) -> list[tuple[Any, ...]]:
@@ -69,10 +72,10 @@ class _Log:
         series = self.series.get(name)
         if series is None or not set(columns) <= set(series.layout.columns):
             return []
-        rows = series.layout.rows(self.buffer, series.starts)
+        rows = series.layout.rows(self.buffer, self.starts[series.rows])
         if not all(np.issubdtype(rows[column].dtype, kind) for column, kind in columns.items()):
             return []
-        return list(zip(series.time.tolist(), *(rows[column].tolist() for column in columns), strict=True))
+        return list(zip(self.time[series.rows].tolist(), *(rows[column].tolist() for column in columns), strict=True))
 
 
 def read(path: Path, options: ReadOptions) -> Recording:
@@ -88,7 +91,7 @@ def decode(path: Path, buffer: Bytes, options: ReadOptions, notes: list[str]) ->
     parameters = {text(name): value for _, name, value in log.table("PARM", Name=np.bytes_, Value=np.number)}
     messages = _messages(log)
     profile = _profile(messages, parameters)
-    began = min((float(series.time[0]) for series in log.series.values()), default=0.0)
+    began = float(log.time.min()) if len(log.time) else 0.0
     states = {ARMED: _armed(log, began, parameters, messages), LEAK: _leak(log, began, messages, profile)}
     for name in selection.choose(list(states)) if log.series else ():
         if state := states[name]:
@@ -128,8 +131,8 @@ def _parse(path: Path, buffer: Bytes, notes: list[str]) -> _Log:
     if untimed := untimed - set(_ABOUT_THE_LOG):
         notes.append(f"Left out records that have no time: {listing(sorted(untimed))}.")
     starts, time = _clock(buffer, starts[is_timed], notes)
-    series = (_Series(kind, formats[kind], starts[rows], time[rows]) for kind, rows in groups(buffer[2:][starts]))
-    return _Log(buffer, {each.layout.name: each for each in series})
+    series = (_Series(kind, formats[kind], rows) for kind, rows in groups(buffer[2:][starts]))
+    return _Log(buffer, starts, time, {each.layout.name: each for each in series})
 
 
 def _markers(buffer: Bytes) -> Ints:
@@ -183,16 +186,17 @@ def _channels(log: _Log, selection: Selection) -> Iterator[tuple[str, Channel]]:
     for name, series in log.series.items():
         if name in _ABOUT_THE_LOG or not selection.may_want(name):
             continue
-        parts: dict[str, Any] = {"": slice(None)}
+        parts = {"": series.rows}
         if column := units.instance(series.kind, series.layout):
             dtype, offset = series.layout.place(column)
-            parts = instances(at_every_byte(log.buffer[offset:], dtype)[series.starts])
+            found = instances(at_every_byte(log.buffer[offset:], dtype)[log.starts[series.rows]])
+            parts = {label: series.rows[own] if len(found) > 1 else series.rows for label, own in found.items()}
         fields = units.fields(series.kind, series.layout)
         for instance, rows in parts.items():
-            starts, time = series.starts[rows], series.time[rows]
             named = {f"{name}{instance}.{field.name}": field for field in fields}
-            chosen = [replace(named[each], name=each) for each in selection.choose(list(named), len(starts))]
-            yield from unpacked(chosen, log.buffer, starts, time).items()
+            chosen = [replace(named[each], name=each) for each in selection.choose(list(named), len(rows))]
+            if chosen:
+                yield from unpacked(chosen, log.buffer, log.starts[rows], log.time[rows]).items()
 
 
 def _messages(log: _Log) -> list[Message]:
@@ -227,9 +231,9 @@ def _refused(log: _Log, began: float, messages: list[Message]) -> bool:
     if any(message.text.startswith(("Arm: ", "PreArm: ")) for message in messages):
         return True
     outputs = log.series.get("RCOU")
-    if outputs is None or outputs.time[-1] - began > _LOGGED_REFUSAL:
+    if outputs is None or log.time[outputs.rows[-1]] - began > _LOGGED_REFUSAL:
         return False
-    pulses = records(log.buffer, outputs.starts, outputs.layout.size)[:, HEADER + _STAMP :]
+    pulses = records(log.buffer, log.starts[outputs.rows], outputs.layout.size)[:, HEADER + _STAMP :]
     return bool((pulses == pulses[0]).all())
 
 

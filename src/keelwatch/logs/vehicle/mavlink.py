@@ -1,7 +1,7 @@
 """MAVLink packets become channels, in the same way from a telemetry log and from a live link."""
 
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +12,7 @@ from keelwatch.logs.recording import Channel
 from keelwatch.logs.vehicle import profiles
 from keelwatch.logs.vehicle.assembly import Selection, steps
 from keelwatch.logs.vehicle.binary import PADDING, Bytes, Field, groups, instances, records, text, unpacked
-from keelwatch.logs.vehicle.mavlink_messages import Message, message
+from keelwatch.logs.vehicle.mavlink_messages import Message, definitions, message
 from keelwatch.logs.vehicle.mavlink_packets import LONGEST_PACKET, Packets, find_packets
 from keelwatch.logs.vehicle.mavlink_senders import Senders
 from keelwatch.logs.vehicle.profiles import ARMED, LEAK
@@ -20,6 +20,8 @@ from keelwatch.logs.vehicle.texts import Texts
 from keelwatch.support.types import Bools, Floats, Ints
 
 _HEARTBEAT, _SYS_STATUS, _PARAM_VALUE, _STATUSTEXT = 0, 1, 22, 253
+_STATES = {_HEARTBEAT, _SYS_STATUS, _PARAM_VALUE, _STATUSTEXT}
+"""These are read whichever channels are chosen."""
 ARMED_BIT = 128
 _LEAK_BITS = {"_extended": 2, "": 0x20000000}
 """By the ending of SYS_STATUS's fields. The second is what ArduSub listened for before MAVLink had a bit for leaks."""
@@ -46,6 +48,7 @@ class Decoder:
         self.texts = Texts()
         """The autopilot's STATUSTEXT."""
         self._parameters: dict[str, tuple[bytes, int]] = {}
+        self._used: dict[int, bool] = {}
         self._fields: dict[str, list[Field]] = {}
         self._derived = self.selection.choose([ARMED, LEAK])
         self._leak_given: bool | None = None
@@ -87,7 +90,7 @@ class Decoder:
         vehicle = self.vehicle(buffer, packets)
         channels: dict[str, Channel] = {}
         leaks: list[float] = []
-        for identifier, sender, rows in _by_type_and_sender(packets):
+        for identifier, sender, rows in _by_type_and_sender(packets, self._is_used):
             kind = message(identifier)
             if identifier in (_SYS_STATUS, _STATUSTEXT):
                 # A detector in another enclosure reports as another component of the system.
@@ -113,9 +116,16 @@ class Decoder:
                 self.senders.hear(sender, *beat)
         return self.senders.vehicle(packets.sender)
 
+    def _is_used(self, identifier: int) -> bool:
+        if identifier not in self._used:
+            self._used[identifier] = identifier in _STATES or self.selection.may_want(definitions()[identifier].msgname)
+        return self._used[identifier]
+
     def _state(self, identifier: int, content: NDArray[Any], time: Floats) -> dict[str, Channel]:
         """Take in the autopilot's parameters and texts. Its heartbeats give a channel."""
         if identifier == _PARAM_VALUE:
+            # A ground station may fetch the whole list again and again, and only the last of each counts.
+            content = content[np.sort(len(content) - 1 - np.unique(content["param_id"][::-1], return_index=True)[1])]
             values = zip(content["param_value"].view("V4").tolist(), content["param_type"].tolist(), strict=True)
             self._parameters |= zip(map(text, content["param_id"].tolist()), values, strict=True)
         elif identifier == _STATUSTEXT:
@@ -164,9 +174,15 @@ def _payloads(buffer: Bytes, packets: Packets, rows: Ints, kind: Message) -> NDA
     return records(buffer, packets.payload[rows], kind.size, packets.length[rows]).view(kind.dtype)[:, 0]
 
 
-def _by_type_and_sender(packets: Packets) -> Iterator[tuple[int, int, Ints]]:
+def unused_types(selection: Selection) -> set[int]:
+    """The IDs of the messages that hold no chosen channel, and tell nothing of the vehicle's state."""
+    unchosen = {identifier for identifier, kind in definitions().items() if not selection.could_choose(kind.msgname)}
+    return unchosen - _STATES
+
+
+def _by_type_and_sender(packets: Packets, is_used: Callable[[int], bool]) -> Iterator[tuple[int, int, Ints]]:
     for identifier, rows in groups(packets.message):
-        for sender, own in groups(packets.sender[rows]):
+        for sender, own in groups(packets.sender[rows]) if is_used(identifier) else ():
             yield identifier, sender, rows[own]
 
 

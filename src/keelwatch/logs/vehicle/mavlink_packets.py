@@ -1,5 +1,6 @@
 """Finding the MAVLink packets in a run of bytes, by their checksums, thousands at a time."""
 
+from collections.abc import Collection
 from functools import cache
 from typing import NamedTuple
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from keelwatch.logs.vehicle.binary import PADDING, WINDOW, Bytes, at_every_byte, disjoint
 from keelwatch.logs.vehicle.mavlink_messages import definitions
-from keelwatch.support.types import Ints
+from keelwatch.support.types import Bools, Ints
 
 LONGEST_PACKET = 280
 _V2, _V1 = 0xFD, 0xFE
@@ -31,10 +32,17 @@ class Packets(NamedTuple):
         return Packets(*(column[rows] for column in self))
 
 
-def find_packets(buffer: Bytes) -> Packets:
-    """Every whole packet of a known type whose checksum is right, in a padded buffer."""
-    size = len(buffer) - PADDING
-    parts = [_sound(buffer, first, min(first + WINDOW, size)) for first in range(0, max(size, 1), WINDOW)]
+def find_packets(buffer: Bytes, unused: Collection[int] = (), gap: int = 0) -> Packets:
+    """Every whole packet of a known type whose checksum is right, in a padded buffer.
+
+    A packet of an `unused` type needs only to be told from damage. Its checksum is spared where it lies just `gap`
+    bytes from the packets on both sides.
+    """
+    size, spared = len(buffer) - PADDING, np.zeros(2**16, dtype=bool) if unused else None
+    if spared is not None:
+        spared[list(unused)] = True
+    windows = range(0, max(size, 1), WINDOW)
+    parts = [_sound(buffer, first, min(first + WINDOW, size), spared, gap) for first in windows]
     packets = Packets(*map(np.concatenate, zip(*parts, strict=True)))
     keep = disjoint(packets.start, packets.end)
     return packets if keep.all() else packets.take(np.flatnonzero(keep))
@@ -57,7 +65,7 @@ def packet_ends(buffer: Bytes, starts: Ints) -> Ints:
     return ends
 
 
-def _sound(buffer: Bytes, first: int, last: int) -> Packets:
+def _sound(buffer: Bytes, first: int, last: int, spared: Bools | None, gap: int) -> Packets:
     start = np.flatnonzero(buffer[first:last] - np.uint8(_V2) <= 1) + first
     message = message_ids(buffer, start)
     seeds, sizes = _known()
@@ -68,8 +76,14 @@ def _sound(buffer: Bytes, first: int, last: int) -> Packets:
     payload = start + np.where(is_v2, 10, 6)
     checksum_at = payload + length
     end = packet_ends(buffer, start)
-    checksums = _checksums(buffer, start + 1, checksum_at - start - 1, seeds[message])
-    sound = (checksums == at_every_byte(buffer, "<u2")[checksum_at]) & (end <= len(buffer) - PADDING)
+    sound = end <= len(buffer) - PADDING
+    checked: Ints | slice = slice(None)
+    if spared is not None and len(start):
+        linked = start[1:] == end[:-1] + gap
+        checked = np.flatnonzero(~(spared[message] & np.append(linked, False) & np.append(False, linked)))
+    first_bytes, checksum_at = start[checked] + 1, checksum_at[checked]
+    checksums = _checksums(buffer, first_bytes, checksum_at - first_bytes, seeds[message[checked]])
+    sound[checked] &= checksums == at_every_byte(buffer, "<u2")[checksum_at]
     sender = at_every_byte(buffer, ">u2")[start + np.where(is_v2, 5, 3)].astype(np.uint16)
     return Packets(start, end, payload, length, message.astype(np.uint16), sender).take(np.flatnonzero(sound))
 

@@ -11,9 +11,9 @@ from keelwatch.logs.recording import Recording
 from keelwatch.logs.timing.jumps import Clock
 from keelwatch.logs.timing.strays import last_before
 from keelwatch.logs.vehicle import profiles
-from keelwatch.logs.vehicle.assembly import assemble
+from keelwatch.logs.vehicle.assembly import Selection, assemble
 from keelwatch.logs.vehicle.binary import PADDING, Bytes, at_every_byte, damage_notes, load
-from keelwatch.logs.vehicle.mavlink import Decoder
+from keelwatch.logs.vehicle.mavlink import Decoder, unused_types
 from keelwatch.logs.vehicle.mavlink_messages import definitions
 from keelwatch.logs.vehicle.mavlink_packets import Packets, find_packets, message_ids, packet_ends
 from keelwatch.support.types import Floats, Ints
@@ -28,7 +28,7 @@ _DISORDER = 2.0
 def read(path: Path, options: ReadOptions) -> Recording:
     """Read a telemetry log."""
     buffer = load(path)
-    packets = find_packets(buffer)
+    packets = find_packets(buffer, unused_types(Selection(path.name, options.channels)), _STAMP)
     if len(packets.start) and packets.start[0] < _STAMP:
         packets = packets.take(np.arange(1, len(packets.start)))
     stamped = packets.start - _STAMP >= np.append(0, packets.end[:-1])
