@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from functools import cache, lru_cache, reduce
 from operator import itemgetter, or_
 from typing import Any
@@ -70,19 +70,20 @@ class Packer:
         self._count += len(self._waiting)
         self._waiting = []
         for name, rows in by_type.items():
-            self._pack_type(name, rows)
+            self._pack_type(name, rows, rows[len(rows) // 2][2].keys())
 
-    def _pack_type(self, name: str, rows: Sequence[tuple[int, int, dict[str, Any]]]) -> None:
+    def _pack_type(self, name: str, rows: Sequence[tuple[int, int, dict[str, Any]]], keys: Set[str]) -> None:
+        """A writer gives every message of one type the same `keys`."""
         numbers, senders, fields = zip(*rows, strict=True)
         try:
             kind = identifiers()[name]
-            self._parts.append((kind, np.array(numbers), np.array(senders, np.uint16), _payloads(kind, fields)))
+            self._parts.append((kind, np.array(numbers), np.array(senders, np.uint16), _payloads(kind, fields, keys)))
         except _FAULTS:
             if len(rows) == 1 or name not in identifiers():
                 self.failed[str(name)] += len(rows)
             else:  # halving finds the few bad ones at little cost to the rest
-                self._pack_type(name, rows[: len(rows) // 2])
-                self._pack_type(name, rows[len(rows) // 2 :])
+                self._pack_type(name, rows[: len(rows) // 2], keys)
+                self._pack_type(name, rows[len(rows) // 2 :], keys)
 
 
 def _parsed(texts: Sequence[bytes]) -> list[Any]:
@@ -96,13 +97,11 @@ def _parsed(texts: Sequence[bytes]) -> list[Any]:
     return [None] if len(texts) == 1 else _parsed(texts[: len(texts) // 2]) + _parsed(texts[len(texts) // 2 :])
 
 
-def _payloads(kind: int, rows: Sequence[dict[str, Any]]) -> NDArray[Any]:
+def _payloads(kind: int, rows: Sequence[dict[str, Any]], keys: Set[str]) -> NDArray[Any]:
     """A field that the writer does not know stays zero, as an extension does on the wire."""
     dtype = message(kind).dtype
     payloads = np.zeros(len(rows), dtype)
-    if len(set(map(len, rows))) > 1:
-        raise ValueError("The messages have different fields.")
-    for key in rows[0].keys() - {"type"}:
+    for key in keys - {"type"}:
         if (name := _spellings(kind).get(key.lower())) is None:
             continue
         column: list[Any] = list(map(itemgetter(key), rows))

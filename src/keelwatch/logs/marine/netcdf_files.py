@@ -1,6 +1,8 @@
 """A NetCDF file's variables as arrays, as far as a cut file holds them."""
 
 import math
+import re
+import struct
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -23,6 +25,7 @@ from keelwatch.support.words import count, listing
 HDF5 = b"\x89HDF\r\n\x1a\n"
 _END_OF_FILE = {0: 40, 1: 44, 2: 28, 3: 28}
 """Where each version of HDF5's superblock gives the file's size."""
+_HEAP, _HEAP_OBJECT = rb"GCOL\x01", struct.Struct("<H6xQ")
 _MOST_MISSING = 2**28
 """Bytes that are made up for a cut file. A header that claims more is taken for damaged."""
 _ONE_AT_A_TIME = Lock()
@@ -74,6 +77,7 @@ def _attempt(library: ModuleType, path: Path, data: bytes) -> tuple[dict[str, Va
         missing = int.from_bytes(data[at : at + 8], "little") - len(data)
         if 0 < missing <= _MOST_MISSING:
             return {}, [], missing
+        _check_heaps(data)
     found, failed = {}, []
     # From memory, because the library fetches a path that looks like a URL, and reads zeros past the end of a file.
     with library.Dataset("log.nc", memory=data) as dataset:
@@ -90,6 +94,18 @@ def _attempt(library: ModuleType, path: Path, data: bytes) -> tuple[dict[str, Va
             except (RuntimeError, OSError, AttributeError, IndexError, TypeError, ValueError):
                 failed.append(name)
     return found, failed, 8 * sum(sizes.values()) if failed and not data.startswith(HDF5) else 0
+
+
+def _check_heaps(data: bytes) -> None:
+    """HDF5's global heaps have no checksum, and its library loops for ever over one whose sizes do not add up."""
+    for heap in re.finditer(_HEAP, data):
+        at, end = heap.start() + 16, heap.start() + int.from_bytes(data[heap.start() + 8 : heap.start() + 16], "little")
+        while at + _HEAP_OBJECT.size <= end <= len(data):
+            index, size = _HEAP_OBJECT.unpack_from(data, at)
+            step = _HEAP_OBJECT.size + -(-size // 8) * 8 if index else size  # object 0 is the free space
+            if not _HEAP_OBJECT.size <= step <= end - at:
+                raise ValueError(f"a broken heap at byte {at:,}")
+            at += step
 
 
 def _walk(group: Any, prefix: str) -> Iterator[tuple[str, Any]]:

@@ -46,8 +46,10 @@ def read(path: Path, options: ReadOptions) -> Recording:
     if (order := _BYTE_ORDERS.get(data[at : at + 4])) is None:
         raise ReadError(f"{path.name} is a Slocum file that is cut or damaged before its first cycle. Fetch it again.")
     starts, ends = _cycles(data, at + _KNOWN_BYTES, listed.sizes)
-    size = len(data) - (len(ends) > 0 and data[ends[-1] : ends[-1] + 1] == b"X") * (len(data) - ends.max(initial=0))
-    notes += damage_notes(np.append(0, starts), np.append(at + _KNOWN_BYTES, ends), int(size), "damaged cycles")
+    end = int(ends.max(initial=at + _KNOWN_BYTES))
+    closed = data[end:].rstrip(b"\0\x1a") == b"X"  # a transfer by modem pads the file
+    size = end if closed else max(len(data), end + 1)
+    notes += damage_notes(np.append(0, starts), np.append(at + _KNOWN_BYTES, ends), size, "damaged cycles")
     check_size(path.name, 0, len(starts))
     buffer = np.frombuffer(data + bytes(8), dtype=np.uint8)
     stretches = np.cumsum(starts != np.append(at + _KNOWN_BYTES, ends[:-1]))

@@ -15,6 +15,7 @@ from keelwatch.support.extras import require
 
 _BLOCK = 2**15
 """The most that one compressed block holds."""
+_LOST = b"\xff" * _BLOCK
 _TAG = re.compile(rb"(\w+):[ \t]*([^\r\n]*?)[ \t\r]*\n")
 _SENSOR = re.compile(r"^s: +T +\d+ +(\d+) +([1248]) +(\S+) +(\S+)", re.MULTILINE)
 _SENSOR_LINES = re.compile(rb"(?:s: [^\n]*\n)*")
@@ -39,15 +40,18 @@ def contents(path: Path, notes: list[str]) -> bytes:
     if data.startswith((b"dbd_label", b"s: ")):
         return data
     lz4 = require("lz4.block", extra="gliders", purpose="Reading compressed Slocum files")
-    plain, at = bytearray(), 0
+    plain, at, damaged = bytearray(), 0, False
     while at < len(data):
         start, at = at + 2, at + 2 + int.from_bytes(data[at : at + 2], "big")
         try:
             plain += lz4.decompress(data[start:at] if at <= len(data) else _closed(data[start:]), _BLOCK)
         except lz4.LZ4BlockError:
-            notes.append(f"The compressed file is damaged or cut at byte {start:,}. What follows is lost.")
-            break
+            # Each block stands alone. The stand-in keeps a cycle from being made of the parts on either side.
+            plain += b"" if plain.endswith(_LOST) or at > len(data) else _LOST
+            damaged = True
         check_inflated(path, len(plain))
+    if damaged:
+        notes.append("Part of the compressed file is damaged or cut, and is lost.")
     return bytes(plain)
 
 
