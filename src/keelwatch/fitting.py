@@ -183,10 +183,13 @@ def prepare(
     logs = [each.log for each in translated]
     repeats = Counter(log.name for log in logs)
     names = [f"{log.name} (mission {i})" if repeats[log.name] > 1 else log.name for i, log in enumerate(logs, 1)]
+    aliases = {own: name for each in translated for own, name in each.aliases.items()}
     overruled: dict[str, tuple[Role, str]] = {}
     while True:
         surveys = survey(logs)
-        assigned = assign_roles(surveys, commands=as_globs(commands), ignore=as_globs(ignore) or (), roles=roles)
+        assigned = assign_roles(
+            surveys, commands=as_globs(commands), ignore=as_globs(ignore) or (), roles=roles, aliases=aliases
+        )
         layout = plan_layout(surveys, assigned | overruled, names)
         missions = [align(log, layout) for log in logs]
         fewest = FEWEST_ROWS if len(logs) < 3 else 2

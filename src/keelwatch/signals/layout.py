@@ -9,10 +9,11 @@ import numpy as np
 
 from keelwatch.errors import FitError, LimitError
 from keelwatch.limits import MAX_MODEL_CHANNELS, MAX_ROW_SAMPLES
-from keelwatch.signals.roles import full_turn
+from keelwatch.signals.roles import full_turn, only_rises
 from keelwatch.signals.survey import Survey, channel_keys
 from keelwatch.support.types import Ints, State
 from keelwatch.support.words import duration, listing
+from keelwatch.vehicle.guesses import names_a_battery_level, names_a_temperature
 from keelwatch.vehicle.roles import JUDGED, USED, Role
 
 FINEST_STEP = 0.04
@@ -40,6 +41,10 @@ class Column:
     """A full turn if the channel is an angle, and otherwise 0."""
     optional: bool = False
     """Whether over a quarter of the healthy missions lacked it."""
+    period: float | None = None
+    """The usual seconds between its samples in the healthy logs, if that is known."""
+    drains: bool = False
+    """Its level shows how much has been used, as a battery's voltage does, so only its changes are judged."""
 
 
 @dataclass(frozen=True)
@@ -131,4 +136,11 @@ def _column(entry: Survey, role: Role, step: float, missions: int) -> Column:
         resolution=float(steps[steps > 0].min()) if steps.any() else 0.0,
         turn=float(full_turn(entry.runs, entry.unit)) if role is Role.ANGLE else 0.0,
         optional=len(entry.runs) < 0.75 * missions,
+        period=entry.period if entry.periods and not on_change else None,
+        drains=role is Role.WANDERER and _drains(entry),
     )
+
+
+def _drains(entry: Survey) -> bool:
+    accumulates = all(map(only_rises, entry.runs)) and not names_a_temperature(entry.name)
+    return accumulates or names_a_battery_level(entry.name, entry.unit)

@@ -9,10 +9,11 @@ from keelwatch.logs.recording import matching
 from keelwatch.signals.survey import Survey
 from keelwatch.support.types import Floats
 from keelwatch.support.words import listing
-from keelwatch.vehicle.names import name_words
+from keelwatch.vehicle.guesses import guess_role, names_a_demand, names_a_fixed_setting, names_a_heading
 from keelwatch.vehicle.roles import Role
 
 _VARIES = Role.RESPONSE, "varies"
+_NAMED_COMMAND = Role.COMMAND, "named like a command"
 _SYNONYMS = {
     "counter": Role.CLOCK,
     "environment": Role.POSITION,
@@ -21,21 +22,9 @@ _SYNONYMS = {
 }
 
 
-def _words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-_LABEL = _words("label labels anomaly changepoint class")
-_CLOCK = _words("time timestamp stamp index idx seq sequence counter uptime unnamed")
-_SETTING = _words("bias offset zero param setting mode id")
-_WARNING = _words("alarm alert leak fault error err warning flag")
-_COMMAND = _words("cmd command commanded setpoint sp demand desired throttle thr pwm rcou servo")
-_MEASURED = _words("current curr rpm temp temperature voltage volt measured feedback actual vibration")
-_PLACE = _words("lat latitude lon lng longitude alt altitude northing easting wind")
-_FRAME = _words("ned enu utm pos position north east")
-_MOTION = _words("rate vel velocity speed dot acc accel vx vy vz v error err")
-_HEADING = _words("yaw heading hdg course cog psi bearing")
-_SLOW = _words("temp temperature thermocouple humidity battery batt soc")
+_FEWEST_STEPS = 20
+_LAGS = (1, 2, 4, 8)
+"""Samples by which one channel may be seen to follow another."""
 
 
 def assign_roles(
@@ -44,17 +33,25 @@ def assign_roles(
     commands: Sequence[str] | None = None,
     ignore: Sequence[str] = (),
     roles: Mapping[str, str] | None = None,
+    aliases: Mapping[str, str] | None = None,
 ) -> dict[str, tuple[Role, str]]:
-    """Each channel's role and the reason for it. Giving `commands` turns off the guessing of commands."""
+    """Each channel's role and the reason for it. Giving `commands` turns off the guessing of commands.
+
+    `aliases` maps a format's own name for a channel to the one under which it is judged. Either may be given.
+    """
     names = [entry.name for entry in surveys]
+
+    def named(patterns: Sequence[str]) -> list[str]:
+        return [(aliases or {}).get(name, name) for name in matching(names, patterns)]
+
     chosen: dict[str, Role] = {}
     wishes = [(pattern, Role.COMMAND) for pattern in commands or ()]
     wishes += [(pattern, _parse(role)) for pattern, role in (roles or {}).items()]
     for pattern, role in wishes:
-        if not (matched := matching(names, [pattern])):
+        if not (matched := named([pattern])):
             raise UsageError(f"No channel matches {pattern!r}. The logs have: {listing(names, 20)}.")
         chosen |= dict.fromkeys(matched, role)
-    chosen |= dict.fromkeys(matching(names, ignore), Role.IGNORED)
+    chosen |= dict.fromkeys(named(ignore), Role.IGNORED)
 
     def decide(entry: Survey) -> tuple[Role, str]:
         if not entry.runs:
@@ -66,8 +63,13 @@ def assign_roles(
         return _infer(entry, guess_commands=commands is None)
 
     found = {entry.name: decide(entry) for entry in surveys}
-    # A force that is worked out from a throttle goes on as if all were well, and would vouch for a failed thruster.
     varying = [entry for entry in surveys if found[entry.name] == _VARIES]
+    if commands is None:
+        guessed = [entry for entry in surveys if found[entry.name] == _NAMED_COMMAND]
+        found |= _feedback(guessed)
+        if not any(role is Role.COMMAND for role, _ in found.values()):
+            found |= _leaders(varying)
+    # A force that is worked out from a throttle goes on as if all were well, and would vouch for a failed thruster.
     for command in [entry for entry in surveys if found[entry.name][0] is Role.COMMAND]:
         found |= dict.fromkeys(_echoes(command, varying), (Role.COMMAND, f"follows {command.name} exactly"))
     return found
@@ -102,34 +104,75 @@ def _parse(role: str) -> Role:
 
 
 def _infer(entry: Survey, *, guess_commands: bool) -> tuple[Role, str]:
-    words, runs = name_words(entry.name), entry.runs
+    runs, guess = entry.runs, guess_role(entry.name)
+    named = guess and guess[0]
     lows, highs = np.array([(run.min(), run.max()) for run in runs]).T
     span = highs.max() - lows.min()
-    if words & _LABEL:
-        return Role.IGNORED, "named like a label"
-    if words & _CLOCK or all(_counts_up(run) for run in runs):
-        return Role.CLOCK, "named like a clock or counter" if words & _CLOCK else "only counts up"
-    if (lows == highs).all() and words & _SETTING and not words & _WARNING:
+    if guess and named in (Role.IGNORED, Role.CLOCK, Role.SETTING, Role.POSITION):
+        return guess
+    if named is not Role.WANDERER and all(map(_counts_evenly, runs)):
+        return Role.CLOCK, "only counts up"
+    if (lows == highs).all() and names_a_fixed_setting(entry.name):
         return Role.SETTING, "fixed, and named like a setting"
-    if guess_commands and words & _COMMAND and not words & _MEASURED:
-        return Role.COMMAND, "named like a command"
-    if words & _PLACE or words in ({"x"}, {"y"}) or (words & _FRAME and not words & (_MOTION | _MEASURED)):
-        return Role.POSITION, "named like a position or the environment"
+    if named is Role.COMMAND and guess_commands:
+        return _NAMED_COMMAND
     if span == 0:
         return Role.FLAG, "constant, so any change is news"
     if lows.min() == 0 and span == 1 and all(((run == 0) | (run == 1)).all() for run in runs):
         return Role.FLAG, "only 0 or 1"
-    if (lows == highs).all():
+    if (lows == highs).all() and named is not Role.WANDERER:
         return Role.SETTING, "fixed within each mission"
-    if words & _HEADING and not words & (_MOTION | {"w", "gyro", "moment", "torque"}):
+    if names_a_heading(entry.name):
         return Role.ANGLE, "named like a heading"
     if any(0.95 < span / turn < 1.01 for turn in (2 * np.pi, 360.0)) and _wraps(runs, span):
         return Role.ANGLE, "wraps around"
-    if words & _SLOW and not words & {"current", "curr", "power"}:
-        return Role.WANDERER, "named like a temperature or a battery"
-    if _wanders(runs):
+    if guess and named is Role.WANDERER:
+        return guess
+    if _wanders(runs) or all(map(only_rises, runs)):
         return Role.WANDERER, "drifts slowly, without settling"
     return _VARIES
+
+
+def _feedback(commands: Sequence[Survey]) -> dict[str, tuple[Role, str]]:
+    """Of channels that are named like controls, those that only follow another: `rudder` beside `rudder_cmd`."""
+    return {
+        entry.name: (Role.RESPONSE, f"follows {other.name}")
+        for entry in commands
+        for other in commands
+        if not names_a_demand(entry.name) and names_a_demand(other.name) and _lead(other, entry) > 0
+    }
+
+
+def _leaders(varying: Sequence[Survey]) -> dict[str, tuple[Role, str]]:
+    """Commands under any name: they hold perfectly still between jumps, and another channel follows each jump."""
+    followed = {
+        entry.name: next((other.name for other in varying if other is not entry and _lead(entry, other) > 0.5), None)
+        for entry in varying
+        if _is_stepwise(entry)
+    }
+    return {name: (Role.COMMAND, f"moves in steps, which {other} follows") for name, other in followed.items() if other}
+
+
+def _is_stepwise(entry: Survey) -> bool:
+    steps = np.abs(np.concatenate([np.diff(run[:5000]) for run in entry.runs]))
+    jumps = steps[steps > 0]
+    return _FEWEST_STEPS <= len(jumps) < 0.1 * len(steps) and np.median(jumps) > 5 * jumps.min()
+
+
+def _lead(one: Survey, other: Survey) -> float:
+    """How much better the other's changes follow the first's than they foretell them, as a correlation."""
+    pairs = [(a[:5000], b[:5000]) for a, b in zip(one.runs, other.runs, strict=False) if len(a) == len(b)]
+
+    def correlation(lag: int, *, follows: bool) -> float:
+        first = np.concatenate([np.empty(0), *(np.diff(a)[lag : len(a) - 1 - lag] for a, _ in pairs)])
+        spans = [b[lag + 1 :] - b[1:-lag] for _, b in pairs]  # each over `lag` samples
+        second = np.concatenate([np.empty(0), *(span[lag:] if follows else span[:-lag] for span in spans)])
+        if len(first) != len(second) or not len(first):
+            return 0.0
+        return abs(float(first @ second)) / (float(np.linalg.norm(first) * np.linalg.norm(second)) or 1.0)
+
+    pairs = [pair for pair in pairs if len(pair[0]) > 4 * _LAGS[-1]]
+    return max(correlation(lag, follows=True) for lag in _LAGS) - correlation(1, follows=False)
 
 
 def _echoes(command: Survey, others: Sequence[Survey]) -> list[str]:
@@ -147,11 +190,20 @@ def _echoes(command: Survey, others: Sequence[Survey]) -> list[str]:
     ]
 
 
-def _counts_up(run: Floats) -> bool:
+def only_rises(run: Floats) -> bool:
+    """Whether a mission's values never fall, and rise often."""
     if len(run) < 3 or (np.diff(run[:64]) < 0).any():
         return False
     steps = np.diff(run)
     return bool((steps >= 0).all() and np.count_nonzero(steps) >= min(10, len(steps)))
+
+
+def _counts_evenly(run: Floats) -> bool:
+    """Whether it rises at one pace, as a clock does and a warming motor does not."""
+    if not only_rises(run):
+        return False
+    quarters = np.diff(run[np.linspace(0, len(run) - 1, 5).astype(int)])
+    return len(run) < _FEWEST_STEPS or bool(quarters.min() > 0.8 * np.median(quarters))
 
 
 def _wraps(runs: Sequence[Floats], span: float) -> bool:

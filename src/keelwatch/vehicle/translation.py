@@ -1,7 +1,7 @@
 """From a format's own channels to the vocabulary's quantities."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from keelwatch.logs.recording import Channel, Recording, matching, name_key
 from keelwatch.vehicle.description import Vehicle
@@ -26,6 +26,8 @@ class Translation:
     """By the quantity's name, the channel of `log` in which users find it."""
     vehicle: Vehicle
     dialect: Dialect
+    aliases: Mapping[str, str] = field(default_factory=dict)
+    """Where the dialect renames: by the format's own name for a channel, its new one."""
 
 
 class Translator:
@@ -51,7 +53,8 @@ class Translator:
         named = {q.name: (q, source, channel) for q, source, channel in found if q.role is not Role.FLAG}
         shown = {name: source.convert(channel, q.shown_unit) for name, (q, source, channel) in named.items()}
         names = {name: s.channel if q.role is Role.FLAG else name for name, (q, s) in self.sources.items()}
-        return Translation(_with_channels(chunk, shown), quantities, names, self._vehicle, self._dialect)
+        aliases = {source.channel: name for name, (_, source, _) in named.items()}
+        return Translation(_with_channels(chunk, shown), quantities, names, self._vehicle, self._dialect, aliases)
 
     def _present(self, chunk: Recording) -> Iterable[tuple[Quantity, ChannelSource]]:
         return (pair for pair in self.sources.values() if pair[1].channel in chunk.channels)
