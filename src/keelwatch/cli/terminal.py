@@ -10,6 +10,8 @@ from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import TYPE_CHECKING, Any, TextIO
 
+from keelwatch.support.words import duration
+
 if TYPE_CHECKING:
     from rich.console import Console
 
@@ -85,10 +87,32 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]], *, right:
     console().print(table)
 
 
+class _ProgressLines:
+    """Progress for a pipe or a log file: a line as a stage begins, and then its time left every half minute."""
+
+    def __init__(self) -> None:
+        self._began: dict[str, tuple[float, float]] = {}
+        self._printed: dict[str, float] = {}
+
+    def update(self, stage: str, done: float) -> None:
+        now = time.monotonic()
+        began, done_then = self._began.setdefault(stage, (now, done))
+        if done >= 1:
+            return
+        if stage not in self._printed:
+            note(f"{stage}...")
+        elif now - self._printed[stage] >= 30 and done > done_then:
+            left = (now - began) * (1 - done) / (done - done_then)
+            note(f"{stage}: {done:.0%} done, about {duration(float(f'{left:.2g}'))} left.")
+        else:
+            return
+        self._printed[stage] = now
+
+
 @contextmanager
 def progress() -> Iterator["Progress"]:
-    """A progress callback that stays silent for quick work: a bar on a terminal, and else a line a stage."""
-    began, tasks = time.monotonic(), dict[str, Any]()
+    """A progress callback that stays silent for quick work: bars on a terminal, and else lines."""
+    began, tasks, lines = time.monotonic(), dict[str, Any](), _ProgressLines()
     bars: list[Any] = []
     with ExitStack() as stack:
 
@@ -96,8 +120,7 @@ def progress() -> Iterator["Progress"]:
             if time.monotonic() - began < 1:
                 return
             if not sys.stderr.isatty():
-                if tasks.setdefault(stage, done) == done < 1:
-                    note(f"{stage}...")
+                lines.update(stage, done)
                 return
             if not bars:
                 from rich import progress as rich
@@ -105,7 +128,9 @@ def progress() -> Iterator["Progress"]:
                 columns = (
                     rich.TextColumn("{task.description}", markup=False),
                     rich.BarColumn(),
-                    rich.TimeElapsedColumn(),
+                    rich.TaskProgressColumn(),
+                    rich.TimeRemainingColumn(),
+                    rich.TextColumn("left"),
                 )
                 bar = rich.Progress(*columns, console=console(stderr=True), transient=True, redirect_stdout=False)
                 bars.append(stack.enter_context(bar))
