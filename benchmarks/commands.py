@@ -25,10 +25,10 @@ METHODS = {
 
 
 def stage(healthy, faults, *, augment):
-    from keelwatch.methods.gan_lenet import selection, synthesis, trainer, windows
+    from keelwatch.methods.gan_lenet import residuals, selection, synthesis, trainer, windows
 
     data, run = prepare(healthy, faults), trainer.Trainer()
-    real = windows.gather(data.layout, data.healthy, data.cases)
+    real = residuals.with_residuals(windows.gather(data.layout, data.healthy, data.cases))
     chosen = selection.select(real, run)
     return augment and synthesis.synthesise(real.only(chosen.indices), run).table()
 

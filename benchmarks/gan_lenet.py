@@ -1,151 +1,161 @@
-"""The submersible paper's three comparisons, an ablation, and its figures, on four tasks.
+"""The submersible paper's method on four tasks: its claims, its comparisons, and ablations of both presets.
 
-python benchmarks/gan_lenet.py DATA [--only tep,skab] [--seeds 3] [--jobs 2] [--presets]
+python benchmarks/gan_lenet.py DATA [--parts default,scarcity] [--only tep,skab] [--seeds 3]
 
 Each fit is kept in benchmarks/out/gan_lenet, so a stopped run goes on where it was; --fresh starts again.
 """
 
 import json
-import multiprocessing
 import shutil
 import time
-from concurrent.futures import ProcessPoolExecutor
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import product
+from pathlib import Path
 
 import numpy as np
+import plotly.graph_objects as go
 from common import OUT, parser, print_table
-from gan_lenet_tasks import TASKS, checked, figures
+from gan_lenet_peers import DETECTORS, SELECTIONS, classic
+from gan_lenet_tasks import TASKS, checked
 
 import keelwatch
+from keelwatch.report.pictures.gan_lenet import model_pictures
+from keelwatch.report.style import TEMPLATE
 
 FOLDER = OUT / "gan_lenet"
 TITLES = {"dive": "Dive (simulated)", "tep": "TEP 11 (simulated)", "skab": "SKAB valve1", "pump": "Hydraulic pump"}
-FITS = {
-    "default": {},
-    "real windows only": {"source": "real", "anchor": False},
-    "rough only": {"source": "rough", "anchor": False},
-    "refined, not anchored": {"anchor": False},
-    "rough, anchored": {"source": "rough"},
-    **{f"{samples} samples": {"samples": samples} for samples in (1000, 1400, 2000)},
-    "paper": {"preset": "paper"},
-}
-SELECTIONS = ("no selection", "PCA", "RFE", "this selection")
-DETECTORS = ("LOF", "isolation forest", "one-class SVM")
 MEASURES = ("accuracy", "recall", "precision", "F1", "balanced")
+FAULT_ROWS = (8, 32, 128, 512)
+SOURCES = {
+    "real windows": {"source": "real", "anchor": False, "swap": 0},
+    "real windows, varied": {"source": "real"},
+    "with the GAN": {},
+}
+ABLATIONS = {
+    "the default": {},
+    "`residuals=false`": {"residuals": False},
+    "`real_share=0 swap=0`": {"real_share": 0, "swap": 0},
+    "`smoothing=0`": {"smoothing": 0},
+}
+READINGS = {
+    "`preset=paper`": {},
+    "`gan_optimizer=sgd`": {"gan_optimizer": "sgd"},
+    "`scale=image`": {"scale": "image"},
+    "`source=real`": {"source": "real"},
+    "`source=real scale=image`": {"source": "real", "scale": "image"},
+}
 
 
 def fitted(task, seed, options, save_as):
     """One fit's figures, with and without the guard, and its cost."""
-    began = time.perf_counter(), time.process_time()
-    model = keelwatch.fit(task.healthy, faults={"fault": [task.faulty]}, method="gan-lenet", seed=seed, **options)
-    cost = {"wall": time.perf_counter() - began[0], "cpu": time.process_time() - began[1]}
+    began = time.process_time()
+    model = keelwatch.fit(task.healthy, faults={"fault": task.faulty}, method="gan-lenet", seed=seed, **options)
+    cpu = time.process_time() - began
+    figures = {"alone": checked(replace(model, detector=replace(model.detector, guard_weight=0.0)), task)}
     if save_as:
         model.save(save_as)
-    alone = replace(model, detector=replace(model.detector, guard_weight=0.0))
-    chosen = model.detector.record["selection"]["channels"]
-    return {"guarded": checked(model, task), "alone": checked(alone, task), "chosen": chosen, **cost}
+        figures["guarded"] = checked(model, task)
+    return figures | {"chosen": model.detector.record["selection"]["channels"], "cpu": cpu}
 
 
-def classic(task, seed):
-    """Row-by-row detectors under each selection, at scikit-learn's own thresholds, and two other peers."""
-    from sklearn import decomposition, ensemble, feature_selection, linear_model, neighbors, svm
+@dataclass
+class Runs:
+    data: Path
+    names: list
+    seeds: range
 
-    from keelwatch.fitting import prepare
-    from keelwatch.methods.gan_lenet.selection import select
-    from keelwatch.methods.gan_lenet.trainer import Trainer
-    from keelwatch.methods.gan_lenet.windows import gather
+    def fits(self, name, rows=None, **options):
+        """Each seed's result. `rows` is the number of real fault rows, if not the task's own."""
 
-    data = prepare(task.healthy, {"fault": [task.faulty]})
-    chosen = select(gather(data.layout, data.healthy, data.cases), Trainer(seed=seed)).channels
-    names, rng = list(data.layout.names), np.random.default_rng(seed)
-    healthy, faulty, test = (
-        np.vstack([frame.select(names).to_numpy() for frame in frames]).astype(float)
-        for frames in (task.healthy, [task.faulty], [frame for frame, _ in task.tests])
-    )
-    mean, deviation = healthy.mean(axis=0), np.where(healthy.std(axis=0) > 0, healthy.std(axis=0), 1)
-    healthy, faulty = (rng.permutation((rows - mean) / deviation)[:3000] for rows in (healthy, faulty))
-    test, labels = (test - mean) / deviation, np.concatenate([labels for _, labels in task.tests])
-    both = np.vstack([healthy, faulty]), np.repeat([False, True], [len(healthy), len(faulty)])
-    logistic = linear_model.LogisticRegression(class_weight="balanced", max_iter=2000)
-    reducers = (
-        lambda rows: rows,
-        decomposition.PCA(len(chosen)).fit(healthy).transform,
-        feature_selection.RFE(logistic, n_features_to_select=len(chosen)).fit(*both).transform,
-        lambda rows: rows[:, [names.index(name) for name in chosen]],
-    )
-    detectors = neighbors.LocalOutlierFactor(novelty=True), ensemble.IsolationForest(random_state=seed)
-    results = {"logistic regression": figures(logistic.fit(*both).predict(test), labels)}
-    for (selection, reduce), (name, detector) in product(
-        zip(SELECTIONS, reducers, strict=True), zip(DETECTORS, (*detectors, svm.OneClassSVM(nu=0.05)), strict=True)
-    ):
-        results[f"{name}, {selection}"] = figures(detector.fit(reduce(healthy)).predict(reduce(test)) < 0, labels)
-    return results | {"residual": checked(keelwatch.fit(task.healthy, faults={"fault": [task.faulty]}), task)}
+        def fit(seed):
+            task = TASKS[name](self.data, seed, *([rows] if rows else []))
+            return fitted(task, seed, options, None if rows or options else FOLDER / f"{name}-{seed}.kw")
 
+        label = "-".join([name, f"rows={rows}", *(f"{key}={value}" for key, value in sorted(options.items()))])
+        return self.kept(label, fit)
 
-def job(data, name, seed, kind):
-    path = FOLDER / f"{name}-{seed}-{kind}.json"
-    if not path.exists():
-        task = TASKS[name](data, seed)
-        save_as = FOLDER / f"{name}.kw" if (seed, kind) == (0, "default") else None
-        result = classic(task, seed) if kind == "classic" else fitted(task, seed, FITS[kind], save_as)
-        path.write_text(json.dumps(result))
-    return json.loads(path.read_text())
+    def peers(self, name):
+        return self.kept(f"{name}-peers", lambda seed: classic(TASKS[name](self.data, seed), seed))
+
+    def kept(self, label, work):
+        paths = [FOLDER / f"{label}-{seed}.json" for seed in self.seeds]
+        for seed, path in zip(self.seeds, paths, strict=True):
+            if not path.exists():
+                path.write_text(json.dumps(work(seed)))
+        return [json.loads(path.read_text()) for path in paths]
+
+    def table(self, title, header, rows):
+        """Print and draw `rows`: by name, a function from a task's name to each seed's figures."""
+        found = {key: [[f["balanced"] for f in row(name)] for name in self.names] for key, row in rows.items()}
+        titles = [TITLES[name] for name in self.names]
+        print_table(title, [header, *titles], [[key, *map(with_range, row)] for key, row in found.items()])
+        means = np.mean(list(found.values()), axis=2)
+        bars = [go.Bar(name=task, x=list(found), y=y) for task, y in zip(titles, means.T, strict=True)]
+        return [(title, f"Balanced accuracy, as the mean of {len(self.seeds)} seeds.", go.Figure(bars))]
+
+    def alone(self, rows=None, **options):
+        """A row of a table: the network's figures with the guard off."""
+        return lambda name: [fit["alone"] for fit in self.fits(name, rows, **options)]
 
 
-def tables(results, names, seeds):
-    """Each table's title and first header, and its rows: a name, and for each task the figures of each seed."""
-
-    def row(kind, part, measure="balanced"):
-        return [[results[name, seed, kind][part][measure] for seed in seeds] for name in names]
-
-    yield (
-        "Selection methods: balanced accuracy",
-        "Detector, selection",
-        {(key := f"{d}, {s}"): row("classic", key) for d, s in product(DETECTORS, SELECTIONS)},
-    )
-    counts = {kind: row(kind, "alone") for kind in FITS if kind.endswith("samples")}
-    counts["2448 samples"] = row("default", "alone")
-    yield "Number of generated samples: balanced accuracy, guard off", "Training set", counts
-    ablation = {kind: row(kind, "alone") for kind in list(FITS)[1:5]}
-    ablation["refined, anchored"] = row("default", "alone")
-    ablation["refined, anchored, guard on (the default)"] = row("default", "guarded")
-    ablation["logistic regression on rows"] = row("classic", "logistic regression")
-    ablation["the residual method"] = row("classic", "residual")
-    yield "Ablation: balanced accuracy", "LeNet-5 trained on, or peer", ablation
+def with_range(values):
+    return f"{np.mean(values):.3f} ({min(values):.2f}-{max(values):.2f})"
 
 
-def report(results, names, seeds):
-    """Print the tables, and write the figures as one page."""
-    import plotly.graph_objects as go
+def means(figures):
+    return [f"{np.mean([each[measure] for each in figures]):.3f}" for measure in MEASURES]
 
-    from keelwatch.report.pictures.gan_lenet import model_pictures
-    from keelwatch.report.style import TEMPLATE
 
-    titles, pictures = [TITLES[name] for name in names], []
-    for title, header, rows in tables(results, names, seeds):
-        cells = [[key, *(f"{np.mean(x):.3f} ({min(x):.2f}-{max(x):.2f})" for x in row)] for key, row in rows.items()]
-        print_table(title, [header, *titles], cells)
-        bars = [
-            go.Bar(name=task, x=list(rows), y=[np.mean(row[i]) for row in rows.values()])
-            for i, task in enumerate(titles)
-        ]
-        pictures.append((title, f"Mean of {len(seeds)} seeds.", go.Figure(bars, {"height": 420})))
-    methods = {"gan-lenet": ("default", "guarded")} | {name: ("classic", f"{name}, no selection") for name in DETECTORS}
-    rows = [
-        [TITLES[name], method, *(f"{np.mean([results[name, s, kind][part][m] for s in seeds]):.3f}" for m in MEASURES)]
-        for name, (method, (kind, part)) in product(names, methods.items())
-    ]
-    print_table("The paper's Table 6", ["Task", "Method", *MEASURES], rows)
-    rows = []
-    for name, seed in product(names, seeds):
-        fit = results[name, seed, "default"]
-        measures = (f"{fit['guarded'][measure]:.3f}" for measure in MEASURES)
-        rows.append([TITLES[name], seed, *measures, len(fit["chosen"])])
-    print_table("The default, by seed", ["Task", "Seed", *MEASURES, "Channels chosen"], rows)
-    for name in names:
-        drawn = model_pictures(keelwatch.load(FOLDER / f"{name}.kw").detector)
+def default(runs):
+    rows, pictures = [], []
+    for name in runs.names:
+        fits = runs.fits(name)
+        alone = with_range([fit["alone"]["balanced"] for fit in fits])
+        rows.append([TITLES[name], *means([fit["guarded"] for fit in fits]), alone, ", ".join(fits[0]["chosen"])])
+        drawn = model_pictures(keelwatch.load(FOLDER / f"{name}-0.kw").detector)
         pictures += [(f"{TITLES[name]}: {title}", caption, figure) for title, caption, figure in drawn]
+    print_table("The default preset", ["Task", *MEASURES, "balanced, guard off", "Signals, first seed"], rows)
+    return pictures
+
+
+def scarcity(runs):
+    rows = {f"{n}, {source}": runs.alone(n, **SOURCES[source]) for n, source in product(FAULT_ROWS, SOURCES)}
+    return runs.table("Real fault rows", "Rows, training images", rows)
+
+
+def ablation(runs):
+    return runs.table("Ablation", "Options", {key: runs.alone(**options) for key, options in ABLATIONS.items()})
+
+
+def samples(runs):
+    rows = {count: runs.alone(samples=count) for count in (1000, 1400, 2000)} | {2448: runs.alone()}
+    return runs.table("Number of training images", "Images", rows)
+
+
+def paper(runs):
+    rows = []
+    for key, options in READINGS.items():
+        fits = runs.fits("dive", preset="paper", **options)
+        by_seed = ", ".join(f"{fit['alone']['accuracy']:.3f}" for fit in fits)
+        rows.append([key, by_seed, *means([fit["alone"] for fit in fits]), f"{np.mean([f['cpu'] for f in fits]):.0f}"])
+    print_table("The paper preset on the simulated dive", ["Options", "Accuracy by seed", *MEASURES, "CPU, s"], rows)
+    return []
+
+
+def peers(runs):
+    def row(key):
+        return lambda name: [result[key] for result in runs.peers(name)]
+
+    rows = [[TITLES[name], d, *means(row(f"{d}, no selection")(name))] for name, d in product(runs.names, DETECTORS)]
+    print_table("The peers of the paper's Table 6", ["Task", "Method", *MEASURES], rows)
+    keys = [*(f"{d}, {s}" for d, s in product(DETECTORS, SELECTIONS)), "logistic regression"]
+    return runs.table("Selection methods", "Detector, selection", {key: row(key) for key in keys})
+
+
+PARTS = {part.__name__: part for part in (default, scarcity, ablation, samples, paper, peers)}
+
+
+def write_page(pictures):
     sections = [
         f"<h2>{title}</h2><p>{caption}</p>"
         + figure.update_layout(template=TEMPLATE).to_html(full_html=False, include_plotlyjs=not index)
@@ -157,32 +167,18 @@ def report(results, names, seeds):
     print(f"\nFigures: {page}")
 
 
-def presets(data):
-    rows = []
-    for kind in "default", "paper":
-        fit = job(data, "dive", 0, kind)
-        rows.append([kind, f"{fit['wall']:.0f}", f"{fit['cpu']:.0f}", *(f"{fit['guarded'][m]:.3f}" for m in MEASURES)])
-    print_table("The presets on the simulated dive", ["Preset", "Fit, s", "CPU, s", *MEASURES], rows)
-
-
 def main():
     arguments = parser(__doc__)
+    arguments.add_argument("--parts", default=",".join(PARTS))
     arguments.add_argument("--only", default=",".join(TASKS))
     arguments.add_argument("--seeds", type=int, default=3)
-    arguments.add_argument("--jobs", type=int, default=1, help="fits at a time; set OMP_NUM_THREADS=1 with it")
-    arguments.add_argument("--presets", action="store_true", help="only time the two presets, in full")
     arguments.add_argument("--fresh", action="store_true")
     options = arguments.parse_args()
     if options.fresh:
         shutil.rmtree(FOLDER, ignore_errors=True)
     FOLDER.mkdir(parents=True, exist_ok=True)
-    if options.presets:
-        return presets(options.data)
-    names, seeds = options.only.split(","), range(options.seeds)
-    keys = list(product(names, seeds, ["classic", *(kind for kind in FITS if kind != "paper")]))
-    with ProcessPoolExecutor(options.jobs, multiprocessing.get_context("spawn")) as pool:
-        futures = {key: pool.submit(job, options.data, *key) for key in keys}
-    return report({key: future.result() for key, future in futures.items()}, names, seeds)
+    runs = Runs(options.data, options.only.split(","), range(options.seeds))
+    write_page([picture for part in options.parts.split(",") for picture in PARTS[part](runs)])
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ class Task:
     """Frames with a `time` column."""
 
     healthy: list
-    faulty: pl.DataFrame
+    faulty: list
     tests: list
     """Pairs of a frame and its rows' labels: 1 faulty, 0 healthy, -1 not counted."""
 
@@ -25,32 +25,36 @@ def clocked(frame):
     return frame.with_columns(time=np.arange(frame.height, dtype=float))
 
 
-def some_fault_rows(frames, seed):
-    """96 consecutive rows from one of the frames."""
+def some_fault_rows(frames, seed, rows):
+    """So many consecutive rows from one of the frames. Where it is too short, the next ones make up the rest."""
     rng = np.random.default_rng(seed)
-    frame = frames[rng.integers(len(frames))]
-    return clocked(frame.slice(rng.integers(frame.height - FAULT_ROWS + 1), FAULT_ROWS))
+    first, pieces = rng.integers(len(frames)), []
+    for frame in frames[first:] + frames[:first]:
+        if wanted := min(rows - sum(map(len, pieces)), frame.height):
+            piece = frame.slice(rng.integers(frame.height - wanted + 1), wanted)
+            pieces.append(piece.with_columns(pl.col("time") - piece["time"][0]))
+    return pieces
 
 
-def dive(data, seed):
+def dive(data, seed, rows=None):
     """One healthy dive and one failure train; a third dive, which also fails, tests."""
     first = 100 + 3 * seed
     healthy = as_table(submersible.dive(seed=first))
     example, test = (as_table(submersible.dive(seed=first + i, fault="valve-box")) for i in (1, 2))
     faulty = example.filter(pl.col("time") >= submersible.failure_time(seed=first + 1))
     labels = test["time"].to_numpy() >= submersible.failure_time(seed=first + 2)
-    return Task([healthy], faulty, [(test, labels.astype(int))])
+    return Task([healthy], some_fault_rows([faulty], seed, rows) if rows else [faulty], [(test, labels.astype(int))])
 
 
-def tep(data, seed, fault=11):
+def tep(data, seed, rows=FAULT_ROWS, fault=11):
     def run(name):
         return pl.read_parquet(data / f"tep/{name}.parquet")
 
     tests = [(run("d00_te"), np.zeros(960, int)), (run(f"d{fault:02d}_te"), np.where(np.arange(960) >= 192, 1, -1))]
-    return Task([run("d00")], run(f"d{fault:02d}").head(FAULT_ROWS), tests)
+    return Task([run("d00")], [run(f"d{fault:02d}").head(rows)], tests)
 
 
-def skab(data, seed):
+def skab(data, seed, rows=FAULT_ROWS):
     healthy, faulty, tests = [], [], []
     for number in range(16):
         table = pl.read_csv(data / f"skab/valve1/{number}.csv", separator=";", infer_schema_length=None)
@@ -63,10 +67,10 @@ def skab(data, seed):
         else:
             healthy.append(frame.head(labels.argmax()))
             faulty.append(frame.filter(labels == 1))
-    return Task(healthy, some_fault_rows(faulty, seed), tests)
+    return Task(healthy, some_fault_rows(faulty, seed, rows), tests)
 
 
-def pump(data, seed):
+def pump(data, seed, rows=FAULT_ROWS):
     """No leakage against severe leakage. A mission is a run's first five cycles; alternate runs train and test."""
     labels = pl.read_csv(data / "hydraulic/labels.csv")
     cycles = pl.read_parquet(data / "hydraulic/cycles.parquet")
@@ -80,7 +84,7 @@ def pump(data, seed):
     tests = [(run, np.full(run.height, label)) for label, part in enumerate((healthy, faulty)) for run in part[1::2]]
     return Task(
         healthy[::2],
-        some_fault_rows(faulty[::2], seed),
+        some_fault_rows(faulty[::2], seed, rows),
         [(run, np.where(np.arange(len(y)) < 32, -1, y)) for run, y in tests],
     )
 

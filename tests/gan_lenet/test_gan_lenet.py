@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
@@ -100,9 +101,43 @@ def test_injected_faults_stand_in_and_the_model_says_so():
     stages = {}
     model = keelwatch.fit(HEALTHY, progress=stages.__setitem__, **TINY)
     assert any("injected into healthy data stood in" in note for note in model.summary.notes)
-    assert stages["Refining injected data"] == stages["Fine-tuning LeNet-5"] == 1
+    assert stages["Refining injected data"] == stages["Fine-tuning LeNet-5"] == stages["Training gan-lenet"] == 1
     finding = model.diagnose(inject(short(30), "tank_pressure", "bias", size=1, start=100))
     assert (finding.label, list(finding.probabilities)) == ("unknown", ["healthy"])
+
+
+def test_a_small_leak_is_found_in_the_relation_between_channels(tmp_path):
+    def pump(seed, leak=0.0):
+        rng, time = np.random.default_rng(seed), np.arange(300.0)
+        pressure, flow = 30 * np.sin(time / 4 + seed), 30 * np.sin(time / 2.3 + 2 * seed)
+        power = pressure + flow + rng.normal(0, 1, 300) + leak * (time >= 150)
+        return pl.DataFrame({"time": time, "pressure": pressure + rng.normal(0, 1, 300), "flow": flow, "power": power})
+
+    shares = []
+    options = TINY | {"guard": False, "group_size": 1, "progress": lambda stage, done: shares.append((stage, done))}
+    faults = [keelwatch.Example(pump(20, leak=6), "leak", start=150)]
+    keelwatch.fit([pump(seed) for seed in range(8)], faults=faults, **options).save(tmp_path / "pump.kw")
+    model = keelwatch.load(tmp_path / "pump.kw")
+    assert "power (residual)" in model.summary.notes[0]
+    assert model.check(pump(30)).verdict == "healthy"
+    (event,) = model.check(pump(31, leak=6)).events
+    assert (150 < event.start < 190, event.diagnosis.label) == (True, "leak")
+    assert model.check(pump(30).drop("flow")).verdict == "inconclusive"
+    whole = [done for stage, done in shares if stage == "Training gan-lenet"]
+    assert (whole, whole[0], whole[-1]) == (sorted(whole), 0, 1)
+
+
+def test_a_long_run_prints_its_time_left(monkeypatch, capsys):
+    from keelwatch.cli import terminal
+
+    seconds = 0
+    monkeypatch.setattr(terminal, "time", SimpleNamespace(monotonic=lambda: seconds))
+    with terminal.progress() as update:
+        for seconds in range(601):
+            update("Training", seconds / 600)
+    lines = capsys.readouterr().err.splitlines()
+    assert len(lines) == 20
+    assert "Training: 50% done, about 5 min left." in lines[10]
 
 
 def test_the_paper_preset_fixes_its_threshold_and_has_no_guard():
@@ -122,8 +157,8 @@ def test_bad_options_are_refused_by_name(wrong):
 
 
 def test_data_too_short_for_an_image_is_refused():
-    with pytest.raises(FitError, match=r"examples of blip have no unbroken stretch of 32 rows \(16 s\)"):
-        keelwatch.fit(HEALTHY[:3], faults=[keelwatch.Example(failed(20), "blip", start=200, end=210)], **TINY)
+    with pytest.raises(FitError, match=r"No example of blip has 8 whole rows \(4 s\)"):
+        keelwatch.fit(HEALTHY[:3], faults=[keelwatch.Example(failed(20), "blip", start=200, end=203)], **TINY)
     with pytest.raises(FitError, match="sets the threshold"):
         keelwatch.fit([HEALTHY[0].between(0, 60)], **TINY)
 

@@ -12,18 +12,22 @@ from keelwatch.errors import FitError, UsageError
 from keelwatch.fitting import prepare
 from keelwatch.methods.gan_lenet import images, lenet, refiner
 from keelwatch.methods.gan_lenet.grouping import correlation_distance, group_signals
+from keelwatch.methods.gan_lenet.residuals import with_residuals
 from keelwatch.methods.gan_lenet.rough import RoughMaker
 from keelwatch.methods.gan_lenet.selection import select
 from keelwatch.methods.gan_lenet.settings import Settings
-from keelwatch.methods.gan_lenet.synthesis import anchored
+from keelwatch.methods.gan_lenet.synthesis import Synthesis, anchored, training_images
 from keelwatch.methods.gan_lenet.trainer import Trainer
-from keelwatch.methods.gan_lenet.windows import Signal, Windows, gather
+from keelwatch.methods.gan_lenet.windows import Cutter, Signal, Windows, gather
 from keelwatch.simulate.export import as_table
 from keelwatch.simulate.submersible import AFFECTED, dive
 
 
 def trainer(seed=0, **settings):
     return Trainer(Settings(**{"device": "cpu", "autoencoder_steps": 60, "gan_batch": 4} | settings), seed=seed)
+
+
+UNTRAINED = lenet.exported(trainer().build(lambda: lenet.lenet(2)))
 
 
 def noise(*shape, seed=0):
@@ -83,6 +87,83 @@ def test_angles_become_rates_and_fast_channels_keep_their_spread():
     means = dict(zip([signal.name for signal in windows.signals], windows.mean, strict=True))
     assert means["heading (rate)"] == pytest.approx(50, rel=0.02)
     assert means["shake (spread)"] == pytest.approx(3 / 2**0.5, rel=0.02)
+
+
+def pump(seed, leak=0.0, rows=400):
+    """Power follows a pressure that swings widely. A leak adds a little power, well inside its range."""
+    pressure = 100 + 30 * np.sin(np.arange(rows) / 4 + seed) + noise(rows, seed=seed)
+    power = 15 * pressure + 10 * noise(rows, seed=seed + 50) + leak
+    return pl.DataFrame({"time": np.arange(rows, dtype=float), "pressure": pressure, "power": power})
+
+
+def test_a_residual_is_the_error_of_a_ridge_regression_in_training_and_in_checking():
+    from sklearn.linear_model import Ridge
+
+    data = prepare([pump(0)], {"leak": [pump(1, leak=150)]})
+    windows = with_residuals(gather(data.layout, data.healthy, data.cases))
+    names = [signal.name for signal in windows.signals]
+    pressure, power, residual = map(names.index, ("pressure", "power", "power (residual)"))
+    healthy, faulty = (part.reshape(-1, 4).astype(float) for part in windows.classes.values())
+    ridge = Ridge(0.01 * len(healthy)).fit(healthy[:, [pressure]], healthy[:, power])
+    expected = (faulty[:, power] - ridge.predict(faulty[:, [pressure]])) * windows.deviation[power]
+    np.testing.assert_allclose(windows.in_units("leak")[:, :, residual].ravel(), expected, atol=0.05)
+    cut, usable = Cutter(data.layout, windows.signals).push(data.cases[0].faulty)
+    np.testing.assert_allclose(cut[usable], windows.in_units("leak"), atol=0.05)
+    assert healthy[:, residual].std() == pytest.approx(1, abs=1e-3)
+
+
+def test_residuals_are_chosen_only_for_a_fault_that_the_channels_do_not_show():
+    def chosen(faulty):
+        data = prepare([pump(0)], {"fault": [faulty]})
+        # Each channel alone, as when a relation spans several groups.
+        return select(with_residuals(gather(data.layout, data.healthy, data.cases)), trainer(group_size=1)).channels
+
+    assert set(chosen(pump(1, leak=60))) == {"power (residual)", "pressure (residual)"}
+    assert chosen(pump(1, leak=3000)) == ["power"]
+
+
+def test_an_example_shorter_than_an_image_is_mirrored():
+    example = pump(1, rows=8)
+    data = prepare([pump(0)], {"blip": [example]})
+    windows = gather(data.layout, data.healthy, data.cases)
+    power = windows.in_units("blip")[:, :, data.layout.names.index("power")]
+    there_and_back = [*example["power"], *example["power"][::-1]]
+    np.testing.assert_allclose(power[0], 2 * there_and_back, rtol=1e-5)
+    assert len(np.unique(power, axis=0)) == 16
+
+
+def test_training_images_mix_in_real_windows_and_swap_shapes_but_never_levels():
+    ramp, zigzag = np.linspace(-1, 1, 32)[None, :, None], np.resize([-0.5, 0.5], 32)[None, :, None]
+    real = windows_of(np.tile(ramp - 2, (9, 1, 1)), np.tile(ramp + 2, (9, 1, 1)))
+    made = windows_of(np.tile(ramp - 3, (400, 1, 1)), np.tile(zigzag + 3, (400, 1, 1)))
+    mixed = training_images(Synthesis(real, made, made, {}, {}, []), trainer(anchor=False, real_share=0.25, swap=0.5))
+    healthy, faulty = (images.from_images(part, 1)[:, :, 0] for part in mixed)
+    assert np.sort(healthy.mean(axis=1)) == pytest.approx([-3] * 300 + [-2] * 100, abs=0.05)
+    assert np.sort(faulty.mean(axis=1)) == pytest.approx([2] * 100 + [3] * 300, abs=0.05)
+    # Half take another shape, and three in eight of all shapes are zigzags.
+    assert np.mean(np.abs(np.diff(healthy)).min(axis=1) > 0.5) == pytest.approx(3 / 16, abs=0.06)
+
+
+def test_equation_11_on_z_scores_does_not_depend_on_units():
+    window = noise(1, 32, 2)
+    metres, millimetres = ((np.zeros(2), np.array([1.0, factor])) for factor in (1, 1000))
+    assert (
+        images.Painter("image-z", *metres).paint(window) == images.Painter("image-z", *millimetres).paint(window)
+    ).all()
+    assert np.ptp(images.Painter("image", *millimetres).paint(window)[0, :, 0]) <= 1
+
+
+def test_fine_tuning_a_copy_leaves_the_first_refiner_alone():
+    pictures = images.to_images(noise(8, 32, 2))
+
+    def refined(tuning):
+        run = trainer()
+        first = refiner.Refiner(run)
+        first.copy().refine(pictures, pictures, name="fault", steps=tuning)
+        run.rng = np.random.default_rng(0)
+        return first.refine(pictures, pictures, name="healthy", steps=1)[0]
+
+    assert (refined(1) == refined(3)).all()
 
 
 def test_equation_11():
@@ -169,6 +250,13 @@ def test_numpy_runs_the_network_as_pytorch_does():
     network, grey = trainer().build(lambda: lenet.lenet(3)), images.to_images(2 * noise(20, 32, 7))
     expected = network(torch.tensor(6 * (grey[:, None] / 127.5 - 1), dtype=torch.float32)).detach()
     np.testing.assert_allclose(lenet.exported(network).logits(grey), expected, atol=1e-5)
+
+
+@given(st.lists(st.integers(0, 300), max_size=80))
+def test_images_that_share_rows_get_the_logits_of_separate_images(starts):
+    rows, starts = images.to_images(2 * noise(1, 332, 7))[0], np.array(starts, dtype=int)
+    separate = UNTRAINED.logits(rows[starts[:, None] + np.arange(32)])
+    np.testing.assert_allclose(UNTRAINED.sliding_logits(rows, starts), separate, atol=1e-12)
 
 
 def test_real_images_and_fine_tuning_leave_what_they_must_alone():

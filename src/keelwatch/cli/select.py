@@ -55,7 +55,7 @@ def command(
 def _show(selection: "Selection", every: bool) -> None:
     for fault, group in groupby(selection.ratings, lambda rating: rating.fault):
         ratings = list(group)
-        shown = [r for rank, r in enumerate(ratings) if every or r.chosen or (rank < _SHOWN and not r.still)]
+        shown = [r for rank, r in enumerate(ratings) if every or r.chosen or (rank < _SHOWN and not r.constant)]
         say(fault, lead="Fault: ")
         rows = [
             (

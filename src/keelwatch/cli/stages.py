@@ -29,6 +29,7 @@ def begin(
     from keelwatch.fitting import prepare
     from keelwatch.logs.options import ReadOptions
     from keelwatch.methods.base import Training
+    from keelwatch.methods.gan_lenet.residuals import with_residuals
     from keelwatch.methods.gan_lenet.settings import Settings
     from keelwatch.methods.gan_lenet.trainer import Trainer
     from keelwatch.methods.gan_lenet.windows import gather
@@ -45,4 +46,6 @@ def begin(
     for text in data.notes:
         note(text)
     settings = Settings.of(Training(data.layout, data.healthy, options=options))
-    return gather(data.layout, data.healthy, data.cases), Trainer(settings, seed=seed, progress=progress)
+    windows = gather(data.layout, data.healthy, data.cases)
+    windows = with_residuals(windows) if settings.residuals else windows
+    return windows, Trainer(settings, seed=seed, progress=progress)

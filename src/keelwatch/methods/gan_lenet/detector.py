@@ -14,16 +14,16 @@ from keelwatch.methods.gan_lenet.network import Network, log_odds
 from keelwatch.methods.gan_lenet.windows import SIDE, Cutter, Signal
 from keelwatch.signals.frames import Frames
 from keelwatch.signals.layout import Layout
-from keelwatch.support.types import Floats, State
+from keelwatch.support.types import Floats, Ints, State
 from keelwatch.support.words import count
 
 STRIDE = 4
 """An image is judged every so many rows, and its score stands until the next."""
 _FARTHEST = 4.0
-"""Windows whose traits lie this many deviations from a fault's examples are not given its name."""
+"""Windows whose statistics lie this many deviations from a fault's examples are not given its name."""
 
 
-def traits(windows: Floats) -> Floats:
+def window_statistics(windows: Floats) -> Floats:
     """Each window's level and log spread in each signal, scaled so that 1 is an ordinary difference."""
     return np.hstack([windows.mean(axis=1), 2 * np.log(windows.std(axis=1) + 0.1)])
 
@@ -37,8 +37,10 @@ class GanLenetDetector:
     painter: Painter
     network: Network
     faults: dict[str, Floats]
-    """For each of the network's faults: the mean and deviation of its examples' `traits`. Empty for stand-ins."""
+    """For each of the network's faults: the mean and deviation of its examples' `window_statistics`. Empty if
+    they were injected ones."""
     usual: float
+    """The median log-odds of the healthy training windows."""
     rise: float
     guard: Detector
     """It also says what was expected of each channel, which an image classifier cannot."""
@@ -55,9 +57,13 @@ class GanLenetDetector:
         """Windows in the signals' units, as z-scores."""
         return (windows - self.painter.mean) / self.painter.deviation
 
-    def logits(self, windows: Floats) -> Floats:
-        """For windows in the signals' units, shape (n, 32, signals): health first, then each fault."""
-        return self.network.logits(self.painter.paint(self.standardised(windows)))
+    def logits(self, windows: Floats, picked: Ints) -> Floats:
+        """For the `picked` ones among a `Cutter`'s consecutive windows: health first, then each fault."""
+        if self.painter.scale != "fixed" or not len(picked):
+            return self.network.logits(self.painter.paint(self.standardised(windows[picked])))
+        # On the fixed scale a row has the same grey levels in every image, so the images are slices of a tall one.
+        rows = np.nan_to_num(np.vstack([windows[0, :-1], windows[:, -1]]))
+        return self.network.sliding_logits(self.painter.paint(self.standardised(rows[None]))[0], picked)
 
     def score(self, logits: Floats) -> Floats:
         """From 0 up, with the threshold near 1."""
@@ -69,8 +75,8 @@ class GanLenetDetector:
         ends = np.flatnonzero(usable)
         if not len(ends):
             return Finding(INCONCLUSIVE, f"It has no unbroken stretch of the {SIDE} rows that one image takes.")
-        windows = windows[ends[:: 2 * STRIDE]]
-        logits = self.logits(windows)
+        picked = ends[:: 2 * STRIDE]
+        logits, windows = self.logits(windows, picked), windows[picked]
         faulty = self.score(logits) > 1
         chances = np.exp(logits - np.logaddexp.reduce(logits, axis=1, keepdims=True))
         mean = (chances[faulty] if faulty.any() else chances).mean(axis=0)
@@ -82,7 +88,7 @@ class GanLenetDetector:
             return Finding(UNKNOWN, f"{seen}. It learned from injected faults, and can name none.", probabilities)
         name = max(self.faults, key=probabilities.__getitem__)
         middle, deviation = self.faults[name]
-        distance = np.abs(traits(self.standardised(windows[faulty])) - middle) / np.maximum(deviation, 1)
+        distance = np.abs(window_statistics(self.standardised(windows[faulty])) - middle) / np.maximum(deviation, 1)
         if np.median(distance.max(axis=1)) > _FARTHEST:
             return Finding(
                 UNKNOWN, f"{seen}, but they are far from the examples of the nearest, {name}.", probabilities
@@ -129,7 +135,7 @@ class ImageScorer:
         windows, usable = self._cutter.push(frames)
         rows = np.flatnonzero(usable)
         due = (self._usable_rows + np.arange(len(rows))) % STRIDE == 0
-        scores = np.append(self._last, self._detector.score(self._detector.logits(windows[rows[due]])))
+        scores = np.append(self._last, self._detector.score(self._detector.logits(windows, rows[due])))
         self._usable_rows, self._last = self._usable_rows + len(rows), scores[-1]
         score = np.full(len(frames), np.nan)
         score[rows] = scores[np.cumsum(due)]

@@ -44,7 +44,7 @@ def centred(images: Ints) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Painter:
-    """Turns windows of z-scores into images, on the "fixed" scale or on each "image"'s own."""
+    """Turns windows of z-scores into images. `scale` is the option of that name."""
 
     scale: str
     mean: Floats
@@ -54,12 +54,18 @@ class Painter:
         """Shape (n, 32, k) to (n, 32, 32)."""
         if self.scale == "fixed":
             return to_images(windows)
-        values = windows * self.deviation + self.mean
+        unit, zero = self._units
+        values = windows * unit + zero
         return to_images(values, *extremes(values))
 
     def read(self, images: Ints, like: Floats) -> Floats:
         """Back to z-scores. Eq. 11 forgets an image's extremes, so each borrows those of its window in `like`."""
         if self.scale == "fixed":
             return from_images(images, len(self.mean))
-        values = from_images(images, len(self.mean), *extremes(like * self.deviation + self.mean))
-        return (values - self.mean) / self.deviation
+        unit, zero = self._units
+        return (from_images(images, len(self.mean), *extremes(like * unit + zero)) - zero) / unit
+
+    @property
+    def _units(self) -> tuple[Floats | float, Floats | float]:
+        """The factor and the offset from z-scores to the values that eq. 11 takes."""
+        return (self.deviation, self.mean) if self.scale == "image" else (1.0, 0.0)

@@ -1,6 +1,6 @@
 """Stage 6: training LeNet-5 (Table 5) on synthetic images."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import torch
@@ -12,8 +12,11 @@ from keelwatch.methods.gan_lenet.network import Network
 from keelwatch.methods.gan_lenet.trainer import Trainer, array, descend, predict
 from keelwatch.support.types import Floats, Ints
 
-_WATCHED = 128
+_MONITORED = 64
 """Images of each class behind a point on an accuracy curve."""
+_TUNING_RATE = 1e-4
+"""The paper's learning rate."""
+_Steps = Iterable[tuple[int, bool]]
 
 
 def lenet(classes: int) -> nn.Sequential:
@@ -32,7 +35,7 @@ def exported(network: nn.Module) -> Network:
 def train_lenet(images: Sequence[Ints], trainer: Trainer, *, real: Sequence[Ints]) -> tuple[Network, dict[str, Floats]]:
     """Pretrain on 80% of each class's `images`, and fine-tune the dense layers on the rest.
 
-    Returns the network and its training curves. The `real` images of each class are only watched, for a curve.
+    Returns the network and its training curves. The `real` images of each class are only monitored, for a curve.
     """
     settings, network = trainer.settings, trainer.build(lambda: lenet(len(images)))
 
@@ -40,28 +43,34 @@ def train_lenet(images: Sequence[Ints], trainer: Trainer, *, real: Sequence[Ints
         labels = np.repeat(np.arange(len(classes)), [len(part) for part in classes])
         return trainer.tensor(LIMIT * centred(np.concatenate(classes)))[:, None], trainer.tensor(labels).long()
 
-    most, rest = zip(*(np.split(part, [len(part) * 4 // 5]) for part in images), strict=True)
-    watched = [
-        labelled([part[np.linspace(0, len(part) - 1, _WATCHED).astype(int)] for part in p]) for p in (rest, real)
-    ]
+    def spread_over(classes: Sequence[Ints]) -> tuple[Tensor, Tensor]:
+        return labelled([part[np.linspace(0, len(part) - 1, _MONITORED).astype(int)] for part in classes])
+
     curve: list[list[float]] = []
 
-    def run(stage: str, part: nn.Module, inputs: Tensor, labels: Tensor, steps: int, rate: float) -> None:
+    def run(part: nn.Module, sets: Sequence[tuple[Tensor, Tensor]], rate: float, steps: _Steps) -> None:
+        """Train on the first set, and put the accuracy on each of the others on the curve."""
+        (inputs, labels), *monitored = sets
         optimizer = torch.optim.Adam(part.parameters(), rate, fused=True)
-        batches, before = trainer.batches(len(inputs), settings.lenet_batch), curve[-1][0] if curve else 0
-        total, since = trainer.tensor(np.zeros(())), 0
-        for step, marked in trainer.steps(stage, steps):
+        batches, steps_before = trainer.batches(len(inputs), settings.lenet_batch), curve[-1][0] if curve else 0
+        recent = []
+        for step, on_curve in steps:
             batch = next(batches)
-            descend(optimizer, loss := nn.functional.cross_entropy(part(inputs[batch]), labels[batch]))
-            total += loss.detach()
-            if marked:
-                right = [float((predict(network, x).argmax(dim=1) == y).float().mean()) for x, y in watched]
-                curve.append([before + step, float(total) / (step - since), *right])
-                total, since = torch.zeros_like(total), step
+            loss = nn.functional.cross_entropy(part(inputs[batch]), labels[batch], label_smoothing=settings.smoothing)
+            descend((optimizer, loss))
+            recent.append(loss.item())
+            if on_curve:
+                accuracies = [float((predict(part, x).argmax(dim=1) == y).float().mean()) for x, y in monitored]
+                curve.append([steps_before + step, float(np.mean(recent)), *accuracies])
+                recent.clear()
 
-    run("Pretraining LeNet-5", network, *labelled(most), settings.lenet_steps, settings.lenet_rate)
-    inputs, labels = labelled(rest)
-    run("Fine-tuning LeNet-5", network[1], predict(network[0], inputs), labels, settings.tuning_steps, 1e-4)
+    pretraining, tuning = zip(*(np.split(part, [len(part) * 4 // 5]) for part in images), strict=True)
+    monitored = [spread_over(tuning), spread_over(real)]
+    steps = trainer.steps("Pretraining LeNet-5", settings.lenet_steps, cost=settings.lenet_step_cost)
+    run(network, [labelled(pretraining), *monitored], settings.lenet_rate, steps)
+    convolutions, dense = network
+    features = [(predict(convolutions, inputs), labels) for inputs, labels in (labelled(tuning), *monitored)]
+    run(dense, features, _TUNING_RATE, trainer.steps("Fine-tuning LeNet-5", settings.tuning_steps))
     if not np.isfinite(curve).all():
         raise FitError("LeNet-5 diverged: its loss is no longer a number. Try a lower lenet_rate.")
     return exported(network), dict(zip(("step", "loss", "synthetic", "real"), np.array(curve).T, strict=True))

@@ -6,10 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from keelwatch.methods.gan_lenet.images import LIMIT, centred
+from keelwatch.methods.gan_lenet.windows import SIDE
 from keelwatch.support.types import Floats, Ints
 
-_BATCH = 16
+_BATCH = 64
 """Images at a time, so that their patches stay in the processor's cache."""
+_STRIP = np.arange(6)
+"""One row of a pooled map depends on six rows of the layer before: a 5 x 5 kernel at two positions."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,15 +24,28 @@ class Network:
 
     def logits(self, images: Ints) -> Floats:
         """Shape (n, 32, 32) to (n, classes)."""
-        values = np.empty((len(images), self.weights[2].shape[1]))
-        for first in range(0, len(images), _BATCH):
-            maps = LIMIT * centred(images[first : first + _BATCH, :, :, None])
-            for weight, bias in zip(self.weights[:2], self.biases[:2], strict=True):
-                maps = _convolve_and_pool(maps, weight, bias)
-            values[first : first + _BATCH] = maps.transpose(0, 3, 1, 2).reshape(len(maps), -1)
+        return self.sliding_logits(images.reshape(-1, SIDE), SIDE * np.arange(len(images)))
+
+    def sliding_logits(self, rows: Ints, starts: Ints) -> Floats:
+        """The logits of the images that begin at `starts` in one tall image of shape (rows, 32).
+
+        Overlapping images share their convolutions, which at a stride of four rows saves four fifths of the work.
+        """
+        values = np.empty((len(starts), self.weights[2].shape[1]))
+        for first in range(0, len(starts), _BATCH):
+            values[first : first + _BATCH] = self._features(rows, starts[first : first + _BATCH])
         for weight, bias in zip(self.weights[2:], self.biases[2:], strict=True):
             values = np.maximum(values, 0) @ weight.T + bias
         return values
+
+    def _features(self, rows: Ints, starts: Ints) -> Floats:
+        """The flattened second pooling layer. A row of a map is known by the first image row that it depends on."""
+        second_rows, second_of_image = _distinct(starts[:, None] + 4 * np.arange(5))
+        first_rows, first_of_second = _distinct(second_rows[:, None] + 2 * _STRIP)
+        pixels = LIMIT * centred(rows[first_rows[:, None] + _STRIP, :, None])
+        first = _convolve_and_pool(pixels, self.weights[0], self.biases[0])
+        second = _convolve_and_pool(first[first_of_second], self.weights[1], self.biases[1])
+        return second[second_of_image].transpose(0, 3, 1, 2).reshape(len(starts), -1)
 
 
 def log_odds(logits: Floats) -> Floats:
@@ -38,13 +54,19 @@ def log_odds(logits: Floats) -> Floats:
     return odds
 
 
-def _convolve_and_pool(maps: Floats, weight: Floats, bias: Floats) -> Floats:
-    """`maps` has shape (n, height, width, channels)."""
-    patches = np.lib.stride_tricks.sliding_window_view(maps, weight.shape[2:], axis=(1, 2))
-    count, side = patches.shape[:2]
-    # One product an image, so that single-precision rounding cannot depend on how a stream is cut.
-    flat = patches.transpose(0, 1, 2, 4, 5, 3).reshape(count, side * side, -1)
-    out = (flat @ weight.transpose(2, 3, 1, 0).reshape(-1, len(weight))).reshape(count, side, side, -1)
-    out = np.maximum(out[:, ::2], out[:, 1::2])
-    pooled: Floats = np.maximum(np.maximum(out[:, :, ::2], out[:, :, 1::2]) + bias, 0)
+def _distinct(positions: Ints) -> tuple[Ints, Ints]:
+    """The distinct positions, and the index of each given position among them."""
+    distinct, index = np.unique(positions, return_inverse=True)
+    return distinct, index.reshape(positions.shape)
+
+
+def _convolve_and_pool(strips: Floats, weight: Floats, bias: Floats) -> Floats:
+    """Strips of shape (n, 6, width, channels) to one pooled row each, of shape (n, pooled width, filters)."""
+    patches = np.lib.stride_tricks.sliding_window_view(strips, weight.shape[2:], axis=(1, 2))
+    count, _, width = patches.shape[:3]
+    # One product a strip, so that single-precision rounding cannot depend on how a stream is cut.
+    flat = patches.transpose(0, 1, 2, 4, 5, 3).reshape(count, 2 * width, -1)
+    out = flat @ weight.transpose(2, 3, 1, 0).reshape(-1, len(weight))
+    out = np.maximum(out[:, :width], out[:, width:])
+    pooled: Floats = np.maximum(np.maximum(out[:, ::2], out[:, 1::2]) + bias, 0)
     return pooled

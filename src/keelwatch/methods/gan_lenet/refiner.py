@@ -1,6 +1,6 @@
 """Stage 5: a DCGAN that makes rough images look like the real ones of one class (Table 4, eq. 8-10)."""
 
-from functools import partial
+from copy import copy, deepcopy
 
 import numpy as np
 import torch
@@ -19,19 +19,30 @@ _HOPELESS_LOSS = 15.0
 """The discriminator then gives refined images odds of one in three million."""
 
 
+class _Projection(nn.Linear):
+    """The generator's first convolution. On one pixel it is a matrix product, which is several times quicker."""
+
+    def __init__(self) -> None:
+        super().__init__(100, 4 * 4 * 128, bias=False)
+
+    def forward(self, code: Tensor) -> Tensor:
+        return super().forward(code).view(-1, 4, 4, 128).permute(0, 3, 1, 2)
+
+
 def generator() -> nn.Sequential:
     """Table 4, after a linear map from the rough image to its 100 inputs."""
-    layers: list[nn.Module] = [nn.Flatten(), nn.Linear(SIDE**2, 100), nn.BatchNorm1d(100), nn.Unflatten(1, (100, 1, 1))]
-    for before, after, stride, padding in (100, 128, 1, 0), (128, 64, 2, 1), (64, 32, 2, 1):
-        layers += [nn.ConvTranspose2d(before, after, 4, stride, padding, bias=False), nn.BatchNorm2d(after), nn.ReLU()]
+    layers: list[nn.Module] = [nn.Flatten(), nn.Linear(SIDE**2, 100), nn.BatchNorm1d(100)]
+    layers += [_Projection(), nn.BatchNorm2d(128), nn.ReLU(inplace=True)]
+    for before, after in (128, 64), (64, 32):
+        layers += [nn.ConvTranspose2d(before, after, 4, 2, 1, bias=False), nn.BatchNorm2d(after), nn.ReLU(inplace=True)]
     return _initialised(nn.Sequential(*layers, nn.ConvTranspose2d(32, 1, 4, 2, 1), nn.Tanh()))
 
 
 def discriminator() -> nn.Sequential:
     """Table 4. It gives the logit of D(x)."""
-    layers: list[nn.Module] = [nn.Conv2d(1, 32, 4, 2, 1), nn.LeakyReLU(0.2)]
+    layers: list[nn.Module] = [nn.Conv2d(1, 32, 4, 2, 1), nn.LeakyReLU(0.2, True)]
     for before, after in (32, 64), (64, 128):
-        layers += [nn.Conv2d(before, after, 4, 2, 1, bias=False), nn.BatchNorm2d(after), nn.LeakyReLU(0.2)]
+        layers += [nn.Conv2d(before, after, 4, 2, 1, bias=False), nn.BatchNorm2d(after), nn.LeakyReLU(0.2, True)]
     return _initialised(nn.Sequential(*layers, nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(128, 1)))
 
 
@@ -45,47 +56,77 @@ def generator_loss(made_logits: Tensor, made: Tensor, real: Tensor, similarity: 
     return softplus(-made_logits).mean() + similarity * (1 - cosine_similarity(made.flatten(1), real.flatten(1))).mean()
 
 
+class Refiner:
+    """A generator and its discriminator. Columns that repeat one of the `signals` are made equal, as real ones are."""
+
+    def __init__(self, trainer: Trainer, signals: int = SIDE) -> None:
+        self._trainer = trainer
+        self._generator, self._discriminator = trainer.build(generator), trainer.build(discriminator)
+        repeats = np.arange(SIDE)[:, None] % signals == np.arange(SIDE) % signals
+        self._averaging = trainer.tensor(repeats / repeats.sum(axis=0))
+
+    def copy(self) -> "Refiner":
+        """A refiner that starts from these weights, to be fine-tuned on another class."""
+        other = copy(self)
+        other._generator, other._discriminator = deepcopy((self._generator, self._discriminator))
+        return other
+
+    def refine(self, rough: Ints, real: Ints, *, name: str, steps: int) -> tuple[Ints, dict[str, Floats]]:
+        """Train on one class. Returns the refined `rough` images, shape (n, 32, 32), and the training curves."""
+        inputs, targets = (self._trainer.tensor(centred(images))[:, None] for images in (rough, real))
+        curves = self._train(inputs, targets, name, steps)
+        # The running statistics of batch normalisation lag behind a short training, so those of the batches are used.
+        with torch.no_grad():
+            refined = torch.cat([self._generate(batch) for batch in inputs.tensor_split(-(-len(inputs) // 128))])
+        if not refined.std(dim=0).mean() >= _LEAST_VARIETY * targets.std(dim=0, correction=0).mean():
+            raise _diverged(name, "it makes one image over and over")
+        if curves["generator"][-1] > _HOPELESS_LOSS + 2 * self._trainer.settings.similarity:
+            raise _diverged(name, "its images are nothing like the real ones")
+        return ((array(refined[:, 0]) + 1) * 127.5).round().astype(np.uint8), curves
+
+    def _generate(self, rough: Tensor) -> Tensor:
+        made: Tensor = self._generator(rough) @ self._averaging
+        return made
+
+    def _train(self, rough: Tensor, real: Tensor, name: str, steps: int) -> dict[str, Floats]:
+        trainer, settings = self._trainer, self._trainer.settings
+        optimizers = self._optimizer(self._generator), self._optimizer(self._discriminator)
+        rough_batches, real_batches = (trainer.batches(len(images), settings.gan_batch) for images in (rough, real))
+        curve, recent = [], []
+        for step, on_curve in trainer.steps(f"Refining {name} data", steps, cost=settings.gan_step_cost):
+            made, target = self._generate(rough[next(rough_batches)]), real[next(real_batches)]
+            made_logits = self._discriminator(made)
+            losses = (
+                generator_loss(made_logits, made, target, settings.similarity),
+                discriminator_loss(self._discriminator(target), made_logits),
+            )
+            descend(*zip(optimizers, losses, strict=True))
+            recent.append(torch.stack(losses).detach())
+            if on_curve:
+                curve.append([step, *array(torch.stack(recent).mean(dim=0))])
+                recent.clear()
+                if not np.isfinite(curve[-1]).all():
+                    raise _diverged(name, f"its loss was no longer a number by step {step}")
+        return dict(zip(("step", "generator", "discriminator"), np.array(curve).T, strict=True))
+
+    def _optimizer(self, network: nn.Module) -> torch.optim.Optimizer:
+        settings = self._trainer.settings
+        if settings.gan_optimizer == "sgd":
+            return torch.optim.SGD(network.parameters(), settings.gan_rate, fused=True)
+        # DCGAN's own first moment (Radford et al., 2016).
+        return torch.optim.Adam(network.parameters(), settings.gan_rate, betas=(0.5, 0.999), fused=True)
+
+
 def refine(
     rough: Ints, real: Ints, trainer: Trainer, *, name: str = "the", signals: int = SIDE
 ) -> tuple[Ints, dict[str, Floats]]:
-    """Train one refiner. Returns the refined `rough` images, shape (n, 32, 32), and the training curves.
-
-    Columns that repeat one of the `signals` are made equal, as they are in real images.
-    """
-    settings = trainer.settings
-    maker, critic = trainer.build(generator), trainer.build(discriminator)
-    optimizer = partial(torch.optim.Adam, betas=(0.5, 0.999)) if settings.gan_optimizer == "adam" else torch.optim.SGD
-    maker_steps, critic_steps = (optimizer(network.parameters(), settings.gan_rate) for network in (maker, critic))
-    inputs, targets = (trainer.tensor(centred(images))[:, None] for images in (rough, real))
-    repeats = np.arange(SIDE)[:, None] % signals == np.arange(SIDE) % signals
-    tie = trainer.tensor(repeats / repeats.sum(axis=0))
-    drawn = zip(*(trainer.batches(len(images), settings.gan_batch) for images in (rough, real)), strict=True)
-    curve, losses = [], []
-    for step, marked in trainer.steps(f"Refining {name} data", settings.gan_steps):
-        rough_batch, real_batch = next(drawn)
-        made, target = maker(inputs[rough_batch]) @ tie, targets[real_batch]
-        descend(critic_steps, critic_loss := discriminator_loss(critic(target), critic(made.detach())))
-        descend(maker_steps, maker_loss := generator_loss(critic(made), made, target, settings.similarity))
-        losses.append(torch.stack([maker_loss, critic_loss]).detach())
-        if marked:
-            curve.append([step, *array(torch.stack(losses).mean(dim=0))])
-            losses.clear()
-            if not np.isfinite(curve[-1]).all():
-                raise _diverged(name, f"its loss was no longer a number by step {step}")
-    # The running statistics of batch normalisation lag behind a short training, so those of the batches are used.
-    with torch.no_grad():
-        refined = torch.cat([maker(batch) @ tie for batch in inputs.tensor_split(-(-len(inputs) // 256))])
-    if not refined.std(dim=0).mean() >= _LEAST_VARIETY * targets.std(dim=0, correction=0).mean():
-        raise _diverged(name, "it makes one image over and over")
-    if curve[-1][1] > _HOPELESS_LOSS + 2 * settings.similarity:
-        raise _diverged(name, "its images are nothing like the real ones")
-    images = ((array(refined[:, 0]) + 1) * 127.5).round().astype(np.uint8)
-    return images, dict(zip(("step", "generator", "discriminator"), np.array(curve).T, strict=True))
+    """Train a new `Refiner` for `gan_steps`, and return the refined images and the training curves."""
+    return Refiner(trainer, signals).refine(rough, real, name=name, steps=trainer.settings.gan_steps)
 
 
 def _initialised(network: nn.Sequential) -> nn.Sequential:
     for layer in network:
-        if isinstance(layer, nn.Conv2d | nn.ConvTranspose2d):
+        if isinstance(layer, nn.Conv2d | nn.ConvTranspose2d | _Projection):
             nn.init.normal_(layer.weight, 0, 0.02)
     return network
 

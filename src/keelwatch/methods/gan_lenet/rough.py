@@ -8,6 +8,7 @@ from keelwatch.methods.gan_lenet.trainer import Trainer, array, predict
 from keelwatch.support.types import Floats
 
 _L1 = 1e-5
+"""The weight of the L1 penalty, which the paper names and gives no value for."""
 
 
 class RoughMaker:

@@ -16,8 +16,12 @@ from keelwatch.signals.ranks import auc
 from keelwatch.support.types import Floats, State
 from keelwatch.support.words import count
 
+_FAIR_ACCURACY = 0.75
+"""Halfway from chance to perfect: such a group finds most of the examples."""
 _WEAK_AUC = 0.85
+"""Below this, the best group is too poor a guide to leave any other out."""
 _NEAR_BEST = 0.05
+"""Groups whose AUC is this close to the best cannot be ranked on a few examples."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +39,7 @@ class Rating:
     chosen: bool = False
 
     @property
-    def still(self) -> bool:
+    def constant(self) -> bool:
         """Whether the group's error is the same everywhere, as for a flag that never changed."""
         return self.auc == 0.5 and not self.recall
 
@@ -57,12 +61,20 @@ class Selection:
 
 
 def select(windows: Windows, trainer: Trainer) -> Selection:
-    """Group the signals, rate each group against each fault, and keep at most the 32 signals that an image holds."""
+    """Group the signals, rate each group against each fault, and keep at most the 32 signals that an image holds.
+
+    Any residual signals, which come last, count only for a fault that they show and the channels do not.
+    """
     settings, names = trainer.settings, [signal.name for signal in windows.signals]
     rows = windows.healthy.reshape(-1, len(names))
-    groups = group_signals(rows, size=settings.group_size, signed=settings.signed, loosest=settings.loosest)
+    residual = np.array([signal.kind == "residual" for signal in windows.signals])
+    measured = group_signals(
+        rows[:, ~residual], size=settings.group_size, signed=settings.signed, loosest=settings.loosest
+    )
+    # Residuals stand alone: a group's autoencoder would rebuild the shift that two of them share.
+    groups = measured + [[s] for s in np.flatnonzero(residual).tolist()]
     varies = np.ptp(rows, axis=0) > 0
-    ratings, notes, wishes = [], [], []
+    ratings, notes, rankings = [], [], []
     if windows.faults:
         errors = group_errors(windows, groups, trainer)
         healthy = errors.pop(next(iter(errors)))
@@ -71,15 +83,17 @@ def select(windows: Windows, trainer: Trainer) -> Selection:
                 Rating(fault, i + 1, [names[s] for s in group], *_rate(healthy[:, i], faulty[:, i], settings.mu))
                 for i, group in enumerate(groups)
             ]
+            if not _need_residuals(rated[: len(measured)], rated[len(measured) :], settings.gamma):
+                rated = rated[: len(measured)]
             rated, note = _choose(rated, settings.gamma)
             ratings += rated
             notes += [note] if note else []
-            saw = [(s, rating) for rating in rated if rating.chosen for s in groups[rating.group - 1]]
-            wishes.append([s for s, rating in saw if varies[s] or rating.recall > 0])
+            chosen = [(s, rating) for rating in rated if rating.chosen for s in groups[rating.group - 1]]
+            rankings.append([s for s, rating in chosen if varies[s] or rating.recall > 0])
     else:
-        wishes = [[s for s in group if varies[s]] for group in groups]
+        rankings = [[s for s in group if varies[s]] for group in measured]
     # Faults, or else groups, take turns, so that each has its best signals among the first 32.
-    wanted = list(dict.fromkeys(s for turn in zip_longest(*wishes) for s in turn if s is not None)) or [0]
+    wanted = list(dict.fromkeys(s for turn in zip_longest(*rankings) for s in turn if s is not None)) or [0]
     if len(wanted) > SIDE:
         notes.append(f"An image holds {SIDE} signals, which leaves out {count(len(wanted) - SIDE, 'other')}.")
     indices = [s for group in groups for s in group if s in wanted[:SIDE]]
@@ -96,8 +110,8 @@ def group_errors(windows: Windows, groups: Sequence[Sequence[int]], trainer: Tra
     if trainer.settings.rmse == "row":
         return {name: np.sqrt(part) for name, part in squares.items()}
     errors = {name: np.sqrt(part.reshape(-1, SIDE, len(groups)).mean(axis=1)) for name, part in squares.items()}
-    usual = np.quantile(errors[healthy], 0.99, axis=0) + 1e-3
-    return {name: part / usual for name, part in errors.items()}
+    limit = np.quantile(errors[healthy], 0.99, axis=0) + 1e-3
+    return {name: part / limit for name, part in errors.items()}
 
 
 class _Autoencoders(nn.Module):
@@ -134,9 +148,20 @@ def _rate(healthy: Floats, faulty: Floats, mu: float) -> tuple[float, float, flo
     return (recall + float(np.mean(healthy <= mu))) / 2, recall, auc(healthy, faulty)
 
 
+def _need_residuals(measured: Sequence[Rating], residuals: Sequence[Rating], gamma: float) -> bool:
+    """Whether the channels miss the fault, while a residual passes or has a clearly better AUC.
+
+    Channels come first because a fault in one of them shows in the residuals of all that it helps to predict.
+    """
+    if any(rating.accuracy > min(gamma, _FAIR_ACCURACY) for rating in measured):
+        return False
+    best = max(rating.auc for rating in measured)
+    return any(rating.accuracy > gamma or rating.auc > best + _NEAR_BEST for rating in residuals)
+
+
 def _choose(ratings: list[Rating], gamma: float) -> tuple[list[Rating], str | None]:
     """Sort one fault's groups and mark the chosen. Where Algorithm 1 would choose none, say what was done."""
-    ratings = sorted(ratings, key=lambda rating: (rating.accuracy <= gamma, rating.still, -rating.auc))
+    ratings = sorted(ratings, key=lambda rating: (rating.accuracy <= gamma, rating.constant, -rating.auc))
     best = ratings[0]
     if best.accuracy > gamma:
         return [replace(rating, chosen=rating.accuracy > gamma) for rating in ratings], None
@@ -147,4 +172,4 @@ def _choose(ratings: list[Rating], gamma: float) -> tuple[list[Rating], str | No
         if weak
         else f"so those nearest the best AUC ({best.auc:.2f}) were chosen."
     )
-    return [replace(rating, chosen=not rating.still and rating.auc >= least) for rating in ratings], note
+    return [replace(rating, chosen=not rating.constant and rating.auc >= least) for rating in ratings], note

@@ -7,6 +7,9 @@ from typing import Any
 from keelwatch.errors import UsageError
 from keelwatch.methods.base import Training
 
+SMALL_STEP_COST = 0.6
+"""The cost of a step of an autoencoder or of fine-tuning, as in `Settings.gan_step_cost`."""
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -22,8 +25,10 @@ class Settings:
     gamma: float = 0.95
     rmse: str = "window"
     """"window": over 32 rows, with 1 at the healthy 99th percentile. "row": eq. 5 on z-scores."""
+    residuals: bool = True
+    """Where no group shows a fault, also try what the other channels leave unexplained in each."""
     scale: str = "fixed"
-    """"fixed": z-scores, clipped at 6. "image": eq. 11 on the channels' own units."""
+    """"fixed": z-scores, clipped at 6. "image-z": eq. 11 on z-scores. "image": eq. 11 on the channels' own units."""
     autoencoder_steps: int = 500
     code_noise: float = 2.0
     """In standard deviations of the code."""
@@ -31,6 +36,10 @@ class Settings:
     """Synthetic images, over all classes."""
     source: str = "refined"
     """What LeNet-5 learns from. "rough" and "real" are for ablations."""
+    real_share: float = 0.5
+    """The share of LeNet-5's training images that are real windows."""
+    swap: float = 0.5
+    """The share of those images that keep their level and spread, and take a shape from any class."""
     anchor: bool = True
     """Refiners make only a window's shape; its level and spread are drawn from the real ones."""
     wander: float = 0.5
@@ -39,14 +48,18 @@ class Settings:
     """Anchored faults range from this share of an example's size up to all of it."""
     gan_optimizer: str = "adam"
     gan_rate: float = 2e-4
-    gan_batch: int = 32
-    gan_steps: int = 200
+    gan_batch: int = 16
+    gan_steps: int = 150
+    transfer: float = 0.5
+    """A fault's refiner starts from the healthy one, and trains for this share of `gan_steps`. 0 starts afresh."""
     similarity: float = 1.0
     """The paper's lambda."""
     lenet_rate: float = 1e-3
-    lenet_batch: int = 64
+    lenet_batch: int = 32
     lenet_steps: int = 400
     tuning_steps: int = 100
+    smoothing: float = 0.02
+    """Label smoothing. Without it healthy log-odds sink without limit, and the threshold's margin grows with them."""
     calibrate: bool = True
     """Set the threshold on held-out healthy data, and not at a probability of one half."""
     guard: bool = True
@@ -55,10 +68,31 @@ class Settings:
 
     def __post_init__(self) -> None:
         for field in fields(self):
-            if (wanted := _lacking(field.name, getattr(self, field.name), field.default)) is not None:
+            if (wanted := _expected(field.name, getattr(self, field.name), field.default)) is not None:
                 raise UsageError(f"The option {field.name} must be {wanted}, not {getattr(self, field.name)!r}.")
-        if self.anchor and self.scale == "image":
-            raise UsageError("With scale=image, windows keep no level or spread to anchor. Add anchor=false.")
+        if self.anchor and self.scale != "fixed":
+            raise UsageError(f"With scale={self.scale}, windows keep no level or spread to anchor. Add anchor=false.")
+
+    @property
+    def fault_gan_steps(self) -> int:
+        """The steps of each fault's refiner."""
+        return math.ceil(self.gan_steps * (self.transfer or 1))
+
+    @property
+    def gan_step_cost(self) -> float:
+        """About the milliseconds of one step on one core. Only ratios of costs matter, for the share done."""
+        return 7 + 0.75 * self.gan_batch
+
+    @property
+    def lenet_step_cost(self) -> float:
+        """The same for LeNet-5's pretraining."""
+        return 0.7 + 0.08 * self.lenet_batch
+
+    def cost(self, faults: int) -> float:
+        """The same for all the steps of a fit."""
+        gan_steps = self.gan_steps + max(faults, 1) * self.fault_gan_steps if self.source == "refined" else 0
+        small_steps = (2 if faults else 1) * self.autoencoder_steps + self.tuning_steps
+        return gan_steps * self.gan_step_cost + self.lenet_steps * self.lenet_step_cost + small_steps * SMALL_STEP_COST
 
     @classmethod
     def of(cls, training: Training) -> "Settings":
@@ -73,7 +107,7 @@ class Settings:
 
 _CHOICES = {
     "rmse": ("window", "row"),
-    "scale": ("fixed", "image"),
+    "scale": ("fixed", "image-z", "image"),
     "source": ("refined", "rough", "real"),
     "gan_optimizer": ("adam", "sgd"),
     "device": ("auto", "cpu", "cuda"),
@@ -84,10 +118,14 @@ _RANGES = {
     "lenet_batch": (1, 4096),
     "gamma": (0, 1),
     "mildest": (0, 1),
+    "transfer": (0, 1),
+    "smoothing": (0, 0.5),
+    "swap": (0, 1),
+    "real_share": (0, 1),
 }
 
 
-def _lacking(name: str, value: Any, default: Any) -> str | None:
+def _expected(name: str, value: Any, default: Any) -> str | None:
     """What the option should have been, or None if it is valid."""
     if name in _CHOICES:
         return None if value in _CHOICES[name] else f"one of {', '.join(_CHOICES[name])}"
@@ -104,16 +142,23 @@ PAPER = Settings(
     signed=True,
     loosest=2.0,
     rmse="row",
-    scale="image",
+    residuals=False,
+    scale="image-z",
+    real_share=0.0,
+    swap=0.0,
     anchor=False,
-    gan_optimizer="sgd",
     gan_batch=64,
-    gan_steps=300 * math.ceil(1224 / 64),
+    gan_steps=30 * math.ceil(1224 / 64),
+    transfer=0.0,
     lenet_rate=1e-4,
     lenet_batch=4,
-    lenet_steps=500 * math.ceil(1958 / 4),
-    tuning_steps=500 * math.ceil(490 / 4),
+    lenet_steps=10 * math.ceil(1958 / 4),
+    tuning_steps=10 * math.ceil(490 / 4),
+    smoothing=0.0,
     calibrate=False,
     guard=False,
 )
-"""The printed settings. Epochs are counted over the paper's 2448 images: 1224 a refiner, and 80% to pretrain."""
+"""The printed settings, but for Adam in the refiners, and 30 and 10 epochs where the paper has 300 and 500.
+
+Epochs are counted over the paper's 2448 images: 1224 a refiner, and 80% to pretrain.
+"""

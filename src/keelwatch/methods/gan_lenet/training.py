@@ -1,5 +1,6 @@
 """The six stages in order, and the held-out scores that set the threshold."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -7,13 +8,14 @@ import numpy as np
 from keelwatch.errors import FitError
 from keelwatch.methods import residual
 from keelwatch.methods.base import Block, Fitted, Training
-from keelwatch.methods.gan_lenet.detector import GanLenetDetector, ImageScorer, traits
+from keelwatch.methods.gan_lenet.detector import GanLenetDetector, ImageScorer, window_statistics
 from keelwatch.methods.gan_lenet.images import Painter
 from keelwatch.methods.gan_lenet.lenet import train_lenet
 from keelwatch.methods.gan_lenet.network import log_odds
+from keelwatch.methods.gan_lenet.residuals import with_residuals
 from keelwatch.methods.gan_lenet.selection import select
 from keelwatch.methods.gan_lenet.settings import Settings
-from keelwatch.methods.gan_lenet.synthesis import Synthesis, synthesise
+from keelwatch.methods.gan_lenet.synthesis import Synthesis, synthesise, training_images
 from keelwatch.methods.gan_lenet.trainer import Trainer
 from keelwatch.methods.gan_lenet.windows import Cutter, gather, too_short
 from keelwatch.signals.frames import Frames
@@ -22,7 +24,10 @@ from keelwatch.support.words import listing
 
 _GUARD_MARGIN = 1.5
 """The guard alarms this far above its own healthy peak, which leaves the false-alarm budget to the network."""
-_BLIND = 0.1
+_TOWARDS_EXAMPLES = 0.75
+"""The threshold may lie this share of the way from the healthy median to a fault's, in log-odds."""
+_POOR_RECALL = 0.8
+_NO_RECALL = 0.1
 """A network that finds less than this share of a fault's own examples has not learned it."""
 _SAMPLES_KEPT = 4
 
@@ -38,16 +43,19 @@ def train(training: Training) -> Fitted:
         raise FitError(f"The part of the healthy logs that sets the threshold has no {too_short(layout)}")
     guard = residual.fit(replace(training, cases=(), options={}))
 
+    trainer.expect(settings.cost(len(windows.faults)))
+    windows = with_residuals(windows) if settings.residuals else windows
     selection = select(windows, trainer)
     synthesis = synthesise(windows.only(selection.indices), trainer)
     real = synthesis.real
     painter = Painter(settings.scale, real.mean, real.deviation)
     images = [painter.paint(part) for part in real.classes.values()]
-    network, curves = train_lenet(list(synthesis.images.values()), trainer, real=images)
+    network, curves = train_lenet(training_images(synthesis, trainer), trainer, real=images)
 
     healthy, *faulty = (log_odds(network.logits(part)) for part in images)
     usual = min(float(np.median(healthy)), -1.0)
-    examples = {name: traits(part) for name, part in real.faults.items() if training.cases}
+    examples = {name: window_statistics(part) for name, part in real.faults.items() if training.cases}
+    # Until the threshold is known, a score is the rise in log-odds itself.
     detector = GanLenetDetector(
         layout=layout,
         signals=real.signals,
@@ -55,39 +63,50 @@ def train(training: Training) -> Fitted:
         network=network,
         faults={name: np.array([part.mean(axis=0), part.std(axis=0)]) for name, part in examples.items()},
         usual=usual,
-        rise=-usual,
+        rise=1.0,
         guard=guard.detector,
         guard_weight=0.0,
         record={"selection": selection.to_dict(), "lenet": curves, **_record(synthesis, painter)},
     )
-    scores = [_scores(detector, frames) for frames in unseen]
-    # So far 1 is even odds. It moves up to the highest healthy score, so that the guard can share the scale.
-    # Where the examples lie far beyond even odds, the room is spent on days that training did not show.
-    room = min(min(np.median(odds - usual) / 2, np.quantile(odds - usual, 0.01)) for odds in faulty) * bool(examples)
-    highest = max(-usual, healthy.max() - usual, room) / -usual if settings.calibrate else 1.0
-    top = max(highest, np.nanmax(np.concatenate(scores))) if settings.calibrate else 1.0
+    rises = [_scores(detector, frames) for frames in unseen]
+    least_rise = rise = -usual
+    if settings.calibrate:
+        least_rise = _lowest_threshold(healthy, faulty if examples else [], usual) - usual
+        # A score of 1 is then the highest healthy one, so that the guard can share the scale.
+        rise = float(np.fmax.reduce(np.concatenate(rises), initial=least_rise))
     guard_peak = np.fmax.reduce(np.concatenate(guard.held_out), initial=guard.floor)
     weight = float(1 / (_GUARD_MARGIN * guard_peak)) if settings.guard else 0.0
-    detector = replace(detector, rise=float(-usual * top), guard_weight=weight)
     held_out = [np.full(len(mission), np.nan) for mission in training.healthy]
-    for block, score in zip(held, scores, strict=True):
+    for block, block_rises in zip(held, rises, strict=True):
         guarded = weight * guard.held_out[block.mission][block.rows] if weight else np.nan
-        held_out[block.mission][block.rows] = np.fmax(score / top, guarded)
+        held_out[block.mission][block.rows] = np.fmax(block_rises / rise, guarded)
+    floor = float(max(least_rise / rise, weight * _GUARD_MARGIN * guard.floor, weight * guard_peak))
 
     notes = [f"LeNet-5 watches {listing(selection.channels)}.", *selection.notes, *synthesis.notes]
-    found = {name: np.mean(odds > usual + detector.rise) for name, odds in zip(real.faults, faulty, strict=True)}
-    weak, blind = {name: f"{share:.0%} of the windows of {name}" for name, share in found.items() if share < 0.8}, None
-    if any(found[name] < _BLIND for name in examples):
+    recalls = {name: float(np.mean(odds > usual + rise)) for name, odds in zip(real.faults, faulty, strict=True)}
+    poor = [f"{recall:.0%} of the windows of {name}" for name, recall in recalls.items() if recall < _POOR_RECALL]
+    blind = None
+    if any(recalls[name] < _NO_RECALL for name in examples):
         blind = (
-            f"LeNet-5 finds only {listing(weak.values())} that it was given, so the model can call no log healthy. "
+            f"LeNet-5 finds only {listing(poor)} that it was given, so the model can call no log healthy. "
             "Check the examples' spans, or use the default method."
         )
-    elif weak:
-        notes.append(f"LeNet-5 finds only {listing(weak.values())} that it was given.")
+    elif poor:
+        notes.append(f"LeNet-5 finds only {listing(poor)} that it was given.")
     if not settings.guard:
         notes.append("The guard is off, so a fault that is unlike the examples may be called healthy.")
-    floor = max(highest / top, weight * _GUARD_MARGIN * guard.floor, weight * guard_peak)
-    return Fitted(detector, held_out, None if settings.calibrate else 1.0, float(floor), notes, blind=blind)
+    detector = replace(detector, rise=rise, guard_weight=weight)
+    return Fitted(detector, held_out, None if settings.calibrate else 1.0, floor, notes, blind=blind)
+
+
+def _lowest_threshold(healthy: Floats, faulty: Sequence[Floats], usual: float) -> float:
+    """In log-odds: above even odds and every healthy training window.
+
+    Where the examples lie far beyond both, it moves towards them, for so long as 99% of each fault's still pass it.
+    That margin allows for operating conditions which the healthy logs did not show.
+    """
+    towards = [min(usual + _TOWARDS_EXAMPLES * (np.median(odds) - usual), np.quantile(odds, 0.01)) for odds in faulty]
+    return float(max(0.0, healthy.max(), min(towards, default=0.0)))
 
 
 def _split(training: Training) -> tuple[list[Frames], list[Block]]:

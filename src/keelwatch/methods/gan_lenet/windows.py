@@ -1,5 +1,6 @@
 """From rows on the grid to windows of 32 rows, which every stage takes."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -20,6 +21,8 @@ from keelwatch.vehicle.roles import JUDGED, Role
 SIDE = 32
 """Rows in a window, and pixels along an image's side."""
 _FEWEST_WHOLE_ROWS = 24
+SHORTEST_EXAMPLE = 8
+"""Rows. Fewer would say almost nothing of a fault's spread."""
 _MOST_WINDOWS = 1024
 """Per class: about the paper's 30,000 rows."""
 
@@ -31,9 +34,13 @@ class Signal:
     column: int
     """Its channel's place in the layout."""
     kind: str
-    """"value", an angle's "rate" of turn, or a fast channel's "spread" within each row."""
+    """"value", an angle's "rate" of turn, a fast channel's "spread" within each row, or a "residual"."""
     name: str
     unit: str
+    terms: Sequence[int] = ()
+    weights: Sequence[float] = ()
+    offset: float = 0.0
+    """A residual is the weighted sum of the layout's columns in `terms`, less this offset."""
 
 
 def signals_of(layout: Layout) -> list[Signal]:
@@ -69,6 +76,8 @@ class Cutter:
         for index, signal in enumerate(self._signals):
             if signal.kind == "spread":
                 values[:, index] = band_levels(frames.waves[signal.column])[:, 0]
+            elif signal.kind == "residual":
+                values[:, index] = (frames.values[:, signal.terms] * signal.weights).sum(axis=1) - signal.offset
             elif signal.kind == "rate":
                 turn = self._layout.columns[signal.column].turn
                 turned = shortest_turn(np.diff(values[:, index], prepend=previous[index]), turn)
@@ -83,8 +92,7 @@ class Cutter:
         self._rows, self._whole = rows[1 - SIDE :].copy(), whole[1 - SIDE :].copy()
         begun = ~np.isnan(rows[: len(values)]).any(axis=1)
         enough = np.convolve(whole, np.ones(SIDE), "valid") >= _FEWEST_WHOLE_ROWS
-        windows = np.lib.stride_tricks.sliding_window_view(rows, SIDE, axis=0).swapaxes(1, 2)
-        return windows, begun & enough & whole[SIDE - 1 :]
+        return _sliding(rows), begun & enough & whole[SIDE - 1 :]
 
 
 @dataclass(frozen=True, eq=False)
@@ -158,18 +166,38 @@ def _presence(parts: Sequence[Frames]) -> Floats:
 
 
 def _cut(name: str, layout: Layout, signals: Sequence[Signal], parts: Sequence[Frames]) -> Floats:
-    parts = [frames for frames in parts if len(frames) >= SIDE]
-    total = sum(len(frames) - SIDE + 1 for frames in parts)
+    """Evenly spread windows of one class, shared between its parts by their length."""
+    total = sum(map(len, parts))
     picked = []
-    for frames in parts:
+    for frames in filter(len, parts):
         windows, usable = Cutter(layout, signals).push(frames)
+        if name != HEALTHY and not usable.any():
+            windows = _mirrored(Cutter(layout, signals).read(frames)[~frames.idle])
+            usable = np.ones(len(windows), dtype=bool)
         ends = np.flatnonzero(usable)
-        share = -(-_MOST_WINDOWS * (len(frames) - SIDE + 1) // total)
-        picked.append(windows[ends[np.linspace(0, len(ends) - 1, min(share, len(ends))).astype(int)]])
-    if not sum(map(len, picked)):
-        what = "The healthy logs have" if name == HEALTHY else f"The examples of {name} have"
-        raise FitError(f"{what} no {too_short(layout)}")
-    return np.concatenate(picked)
+        share = min(math.ceil(_MOST_WINDOWS * len(frames) / total), len(ends))
+        picked.append(windows[ends[np.linspace(0, len(ends) - 1, share).astype(int)]])
+    if sum(map(len, picked)):
+        return np.concatenate(picked)
+    if name == HEALTHY:
+        raise FitError(f"The healthy logs have no {too_short(layout)}")
+    raise FitError(
+        f"No example of {name} has {SHORTEST_EXAMPLE} whole rows ({duration(SHORTEST_EXAMPLE * layout.step)}). "
+        "Give a longer one, or use the default method."
+    )
+
+
+def _mirrored(rows: Floats) -> Floats:
+    """Windows from an example that is too short for one: its whole rows, run forwards and backwards in turn."""
+    rows = rows[~np.isnan(rows).any(axis=1)]
+    if len(rows) < SHORTEST_EXAMPLE:
+        return np.empty((0, SIDE, rows.shape[1]))
+    return _sliding(np.pad(rows, ((0, len(rows) + SIDE - 1), (0, 0)), mode="symmetric"))
+
+
+def _sliding(rows: Floats) -> Floats:
+    """A view of every window of the rows, shape (windows, 32, signals)."""
+    return np.lib.stride_tricks.sliding_window_view(rows, SIDE, axis=0).swapaxes(1, 2)
 
 
 def too_short(layout: Layout) -> str:
