@@ -29,7 +29,8 @@ _COLUMNS = {
 }
 _UNITS = TICKS_PER_SECOND | {"sec": 1.0, "seconds": 1.0, "minutes": 1 / 60, "hours": 1 / 3600, "ss": 1.0}
 _NO_FAULT = (HEALTHY, "normal", "nominal", "ok", "none", "no fault")
-_CLOCK = re.compile(r"(?:(\d+):)?(\d+):([0-5]\d(?:[.,]\d+)?)")
+_CLOCK = re.compile(r"(?:1899-12-3[01] )?(?:(\d+):)?(\d+):([0-5]\d(?:[.,]\d+)?)")
+"""A workbook's cell in a format such as mm:ss comes as a time on the day before its calendar begins."""
 
 
 @dataclass(frozen=True)

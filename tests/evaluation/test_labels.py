@@ -3,6 +3,7 @@ import shutil
 
 import polars as pl
 import pytest
+import xlsxwriter
 
 from keelwatch.errors import FitError, ReadError, UsageError
 from keelwatch.examples import Example, Span, read_missions
@@ -112,3 +113,15 @@ def test_fit_takes_one_folder_that_holds_everything(folder, cli):
     assert summary["faults"] == {"net": 2}
     assert "only as a fault: 4.csv, 5.csv" in run.stdout + run.stderr
     assert "is an input" in cli("fit", "--labels", labels, "-o", labels).stderr
+
+
+def test_a_workbooks_times_may_be_formatted_as_minutes_and_seconds(tmp_path):
+    (tmp_path / "a.csv").write_text("time,x\n0,1\n")
+    with xlsxwriter.Workbook(tmp_path / "labels.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["file", "fault", "start", "end"])
+        sheet.write_row(1, 0, ["a.csv", "net"])
+        sheet.write(1, 2, 90 / 86400, book.add_format({"num_format": "mm:ss"}))
+        sheet.write(1, 3, 130.5 / 86400, book.add_format({"num_format": "[mm]:ss.0"}))
+    (example,) = read_labels(tmp_path / "labels.xlsx").examples
+    assert (example.start, example.end) == (90, 130.5)

@@ -176,3 +176,27 @@ def test_a_cut_workbook(tmp_path):
     path.write_bytes(path.read_bytes()[:-200])
     with pytest.raises(ReadError, match="not a whole workbook"):
         keelwatch.read(path)
+
+
+@pytest.mark.parametrize("dated", [False, True])
+@pytest.mark.parametrize(
+    "summary",
+    [
+        [["", "time", "depth"], ["count", 100, 100], ["mean", 49.5, 7], ["min", 0, 0], ["max", 99, 14]],
+        [["time", "depth"], [0, 3], [30, 4], [60, 5]],
+        [["timestamp", "mean depth"], [0, 3], [30, 4], [60, 5]],
+        [["Date", "Pilot", "Dives"], ["03/04/2024", "Kim", 3]],
+    ],
+)
+def test_an_added_summary_sheet_changes_nothing(tmp_path, summary, dated):
+    rows = [[datetime(2024, 3, 14, 10, *divmod(row, 60)) if dated else row, row / 7] for row in range(100)]
+    log = keelwatch.read(workbook(tmp_path / "a.xlsx", {"Summary": summary, "Data": [["time", "depth"], *rows]}))
+    assert list(log.channels) == ["depth"] and "Summary" in log.notes[-1]
+    np.testing.assert_allclose(log.channels["depth"].time, np.arange(100))
+    np.testing.assert_allclose(log.channels["depth"].values, np.arange(100) / 7, rtol=1e-15)
+
+
+def test_a_short_sheet_may_carry_the_log_on(tmp_path):
+    rows = [[row, row] for row in range(105)]
+    sheets = {"one": [["time", "depth"], *rows[:100]], "two": [["time", "depth"], *rows[100:]]}
+    assert keelwatch.read(workbook(tmp_path / "a.xlsx", sheets)).channels["depth"].values.tolist() == list(range(105))

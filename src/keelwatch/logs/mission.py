@@ -17,6 +17,9 @@ from keelwatch.logs.table.names import chosen, unique
 from keelwatch.support.types import Floats
 from keelwatch.support.words import listing
 
+_SUMMARY = 5
+"""A table with this many times fewer rows than another in its file may be a summary of it."""
+
 
 def join(parts: Sequence[tuple[str, Recording]], name: str, globs: Sequence[str] | None = None) -> Recording:
     """Put labelled parts on one clock, and keep the channels that match `globs`.
@@ -74,18 +77,41 @@ def join(parts: Sequence[tuple[str, Recording]], name: str, globs: Sequence[str]
 def join_tables(
     parts: Sequence[tuple[str, Table | Recording]], name: str, options: ReadOptions, notes: Sequence[str] = ()
 ) -> Recording:
-    """`join`, for the tables in one file. One that cannot be timed is named in a note, unless all are like it."""
+    """`join`, for the tables in one file. One that cannot be timed, or only sums up another, is named in a note."""
+    sizes = [
+        len(part) if isinstance(part, Table) else max((len(c.time) for c in part.channels.values()), default=0)
+        for _, part in parts
+    ]
     logs: list[tuple[str, Recording]] = []
-    failures: list[NotALogError] = []
-    for label, part in parts:
+    failures: list[ReadError] = []
+    minor: set[str] = set()
+    for (label, part), size in zip(parts, sizes, strict=True):
+        is_minor = size <= max(sizes) / _SUMMARY
         try:
             logs.append((label, part.recording(replace(options, channels=None)) if isinstance(part, Table) else part))
-        except NotALogError as error:
+            minor |= {label} if is_minor and isinstance(part, Table) else set()
+        except ReadError as error:
+            if not (is_minor or isinstance(error, NotALogError)):
+                raise
             failures.append(error)
+    main = [log for label, log in logs if label not in minor]
+    if summaries := [label for label, log in logs if label in minor and any(_sums_up(log, other) for other in main)]:
+        logs = [(label, log) for label, log in logs if label not in summaries]
+        notes = [*notes, f"Left out {listing(summaries)}: a few rows that sum up the log, and do not carry it on."]
     if not logs:
         raise failures[0] if failures else ReadError(" ".join([f"{name} has no numeric column.", *notes, "Check it."]))
     log = join(logs, name, options.channels)
     return replace(log, notes=(*log.notes, *notes, *(f"Left out: {failure}" for failure in failures)))
+
+
+def _sums_up(short: Recording, long: Recording) -> bool:
+    """Whether a short table is off the clock of a long one, or has its channels again for the same time."""
+    try:
+        own, other = _offsets([short, long], "", [])
+    except ReadError:
+        return True
+    at_once = (own < other + long.duration and other < own + short.duration) or own == other
+    return at_once and not set(map(name_key, short.channels)).isdisjoint(map(name_key, long.channels))
 
 
 def _offsets(logs: Sequence[Recording], name: str, notes: list[str]) -> list[float]:

@@ -1,6 +1,5 @@
 """Delimited text: how a file is written, and where it ends."""
 
-import csv
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -16,11 +15,11 @@ from keelwatch.logs.table.columns import Table
 from keelwatch.logs.table.fields import add_block
 from keelwatch.logs.table.header import COMMENT, Header, find_header, is_value, without_sums
 from keelwatch.logs.table.rows import Rows
+from keelwatch.logs.table.split import lines_of, split_line
 from keelwatch.logs.table.text import BLOCK_BYTES, blocks
 
 _SEPARATORS = "\t;|, "
 """In order of preference. A space stands for any run of spaces and tabs."""
-_SPACED = r'"[^"]*"|[^\s\[(]\S*(?: \[[^\]]*\]| \([^)]*\))?|\S+'
 _LINE = re.compile(rb"[^\r\n]*(?:\r*\n|\r)|[^\r\n]+")
 _HEAD_LINES = 1000
 _MOST_ROOM = 2**27
@@ -83,11 +82,7 @@ def cells(path: Path) -> list[list[str]]:
     lines = b"".join(blocks(path, [])).decode(errors="replace").splitlines(keepends=True)
     # Cells of free text may hold any separator, but only the true one is on most lines.
     separator = max(_SEPARATORS.strip(" "), key=lambda mark: sum(mark in line for line in lines))
-    rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    try:
-        return [[cell.strip() for cell in row] for row in rows]
-    except csv.Error as error:
-        raise ReadError(f"{path} is not a table of text: {error}. Save it as CSV.") from error
+    return [split_line(line, separator) for line in lines_of("".join(lines).rstrip("\r\n"), separator)]
 
 
 def sniff(lines: Sequence[str], name: str, decimal: str | None = None) -> Dialect | None:
@@ -130,19 +125,8 @@ class _Split(Sequence[list[str]]):
 
     def __getitem__(self, i: int) -> list[str]:  # type: ignore[override]
         if i not in self._rows:
-            self._rows[i] = _split(self._lines[i], self._separator)
+            self._rows[i] = split_line(self._lines[i], self._separator)
         return self._rows[i]
-
-
-def _split(line: str, separator: str) -> list[str]:
-    if separator == " ":
-        return [cell.strip('"') for cell in re.findall(_SPACED, re.sub(r"^\s*(#+|%|//)\s+", r"\1", line))]
-    if '"' in line and len(line) < csv.field_size_limit():
-        return [
-            cell.strip()
-            for cell in next(csv.reader([" ".join(line.splitlines())], delimiter=separator, skipinitialspace=True))
-        ]
-    return [cell.strip() for cell in line.split(separator)]
 
 
 def _separator(lines: Sequence[str], choices: str) -> str:
@@ -153,7 +137,7 @@ def _separator(lines: Sequence[str], choices: str) -> str:
 
 def _fitness(top: Sequence[str], lines: Sequence[str], separator: str) -> tuple[bool, float, bool]:
     """Whether a separator splits the lines at all, into what share of values, and as it does the top line."""
-    rows = [_split(line, separator) for line in lines if separator in line or separator == " "]
+    rows = [split_line(line, separator) for line in lines if separator in line or separator == " "]
     if 2 * sum(len(row) > 1 for row in rows) < max(len(lines), 1):
         return False, separator == ",", False
     cells = [cell for row in rows for cell in row[:30] if cell]
@@ -161,7 +145,7 @@ def _fitness(top: Sequence[str], lines: Sequence[str], separator: str) -> tuple[
     width = Counter(map(len, rows)).most_common(1)[0][0]
     if separator in "\t;|":  # these are seldom there by chance, as commas and spaces are
         return values > 0, 2, False
-    return values > 0, round(values / max(len(cells), 1) + (len(_split(top[0], separator)) == width) / 2, 1), False
+    return values > 0, round(values / max(len(cells), 1) + (len(split_line(top[0], separator)) == width) / 2, 1), False
 
 
 def _usual_mark(header: Header, separator: str, name: str) -> str | None:
@@ -187,8 +171,8 @@ def _last_line(line: bytes, before: bytes, dialect: Dialect, notes: list[str]) -
     text = line.decode(errors="replace")
     if not text.strip() or re.match(COMMENT, text):
         return b""
-    cells = _split(text, dialect.separator)
-    earlier = [_split(row, dialect.separator) for row in before[-8192:].decode(errors="replace").splitlines()[1:]]
+    cells = split_line(text, dialect.separator)
+    earlier = [split_line(row, dialect.separator) for row in before[-8192:].decode(errors="replace").splitlines()[1:]]
     earlier = [row for row in earlier if any(row)] or dialect.header.sample
     shortest = min((len(row), len(row[-1].lstrip("-")) if is_value(row[-1]) or not row[-1] else 0) for row in earlier)
     if (len(cells), len(cells[-1].lstrip("-"))) < shortest:

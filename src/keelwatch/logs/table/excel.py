@@ -17,19 +17,20 @@ from keelwatch.logs.options import ReadOptions
 from keelwatch.logs.recording import Recording, check_size
 from keelwatch.logs.table.cells import decimal_mark
 from keelwatch.logs.table.columns import Table
-from keelwatch.logs.table.header import find_header, without_sums
+from keelwatch.logs.table.header import SAMPLE_ROWS, find_header, holds_statistics, is_value, without_sums
 from keelwatch.logs.table.rows import Rows
 from keelwatch.logs.table.text import check_inflated
 from keelwatch.support.extras import require
 
 _HEAD_ROWS = 1000
+_PLAIN = (pl.Float64, pl.Int64, pl.Boolean, pl.String, pl.Datetime)
 
 
 def read(path: Path, options: ReadOptions) -> Recording:
     """Read an Excel or OpenDocument workbook."""
     with _opened(path) as book:
         tables = {sheet: _table(book, sheet, path.name, options) for sheet in book.sheet_names}
-    notes = [f"Sheet {sheet} holds no table of numbers." for sheet, table in tables.items() if not table]
+    notes = [f"Sheet {sheet} holds no log." for sheet, table in tables.items() if not table]
     return join_tables([(sheet, table) for sheet, table in tables.items() if table], path.name, options, notes)
 
 
@@ -41,13 +42,17 @@ def cells(path: Path) -> list[list[str]]:
 
 @contextmanager
 def _opened(path: Path) -> Iterator[Any]:
-    fastexcel = require("fastexcel", extra="excel", purpose=f"Reading {path.name}")
+    fastexcel = _library(path.name)
     try:
         _check_archive(path)
         yield fastexcel.read_excel(path)
     except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         cause = str(error).partition("\n")[0]
         raise ReadError(f"{path} is not a whole workbook: {cause}. Open it and save it again.") from error
+
+
+def _library(name: str) -> Any:
+    return require("fastexcel", extra="excel", purpose=f"Reading {name}")
 
 
 def _load(book: Any, sheet: str, kind: str) -> pl.DataFrame:
@@ -73,6 +78,41 @@ def _check_archive(path: Path) -> None:
 
 
 def _table(book: Any, sheet: str, name: str, options: ReadOptions) -> Table | None:
+    found = _plain_rows(book, sheet, name, options) or _mixed_rows(book, sheet, name, options)
+    if found is None or holds_statistics(found.header):
+        return None
+    return without_sums(replace(found.table(found.header.notes), name=f"{name}, sheet {sheet}"))
+
+
+def _plain_rows(book: Any, sheet: str, name: str, options: ReadOptions) -> Rows | None:
+    """A sheet that is a row of names above columns of one type each. That takes one parse, where others take three."""
+    try:
+        frame = pl.DataFrame(book.load_sheet(sheet, schema_sample_rows=None))
+    except _library(name).FastExcelError:
+        return None
+    # The library makes up names for blank cells, and numbers those that repeat.
+    if any(
+        title.startswith("__UNNAMED__") or re.sub(r"_\d+$", "", title) in set(frame.columns) - {title}
+        for title in frame.columns
+    ):
+        return None
+    frame = frame.filter(pl.any_horizontal(pl.all().is_not_null())) if frame.width else frame
+    if not all(kind in _PLAIN for kind in frame.dtypes):
+        return None
+    header = find_header(
+        [[title.strip() for title in frame.columns], *_stripped(frame.head(2 * SAMPLE_ROWS).cast(pl.String))]
+    )
+    if header is None or header.start != 1 or any(map(is_value, header.names)) or len(header.names) != frame.width:
+        return None
+    if header.numeric != [kind.is_numeric() or kind == pl.Boolean for kind in frame.dtypes]:
+        return None
+    rows = Rows(header, name, options, options.decimal)
+    frame = frame.cast({pl.Int64: pl.Float64, pl.Boolean: pl.Float64})
+    rows.add(frame.rename(dict(zip(frame.columns, rows.schema, strict=True))))
+    return rows
+
+
+def _mixed_rows(book: Any, sheet: str, name: str, options: ReadOptions) -> Rows | None:
     text = _load(book, sheet, "string")
     if (header := find_header(_stripped(text.head(_HEAD_ROWS)))) is None:
         return None
@@ -89,4 +129,4 @@ def _table(book: Any, sheet: str, name: str, options: ReadOptions) -> Table | No
         for numeric, words, values, flags in columns
     ]
     rows.add_text(pl.DataFrame(dict(zip(rows.schema, written, strict=True))))
-    return without_sums(replace(rows.table(header.notes), name=f"{name}, sheet {sheet}"))
+    return rows

@@ -1,6 +1,5 @@
 """Lines of text into fields. Polars reads a clean block as it stands; only the others are taken apart with care."""
 
-import re
 from contextlib import suppress
 
 import numpy as np
@@ -8,6 +7,7 @@ import polars as pl
 
 from keelwatch.logs.table.header import COMMENT
 from keelwatch.logs.table.rows import Rows
+from keelwatch.logs.table.split import lines_of, split_lines
 
 _COMMON_GAPS = ["NA", "N/A", "n/a", "null", "NULL", "None", "-", "--.--"]
 
@@ -61,27 +61,12 @@ def _clean(block: bytes, separator: str, rows: Rows) -> pl.DataFrame | None:
 
 def _fields(block: bytes, separator: str, rows: Rows) -> pl.DataFrame:
     """A block's cells as text, without its comments and the lines that do not have the table's shape."""
-    text, header = block.decode(errors="replace"), rows.header
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    mark = re.escape(separator) if separator == "|" else separator
-    # A quote counts only around a whole field of a few lines, so that a stray one cannot swallow the rows after it.
-    field = rf'(?: *"(?:[^"\n]|"")*(?:\n(?:[^"\n]|"")*){{0,5}}" *|[^{mark}\n]*)'
-    quoted = '"' in text and separator != " "
-    whole = pl.Series([text + "\n"])
-    lines = (whole.str.extract_all(f"{field}(?:{mark}{field})*\n") if quoted else whole.str.split("\n"))[0]
-    lines = lines.str.strip_chars_end("\n")
-    lines = lines.filter(~lines.str.contains(rf"^[\s{mark}]*$"))
+    header, lines = rows.header, lines_of(block.decode(errors="replace"), separator)
+    lines = lines.filter(lines.str.strip_chars(f" \t\n{separator}") != "")
     comments = lines.str.contains(COMMENT)
     rows.lose(lines.filter(comments), "of comment")
     lines = lines.filter(~comments)
-    if separator == " ":
-        cells = lines.str.extract_all(r'"[^"]*"|\S+')
-    elif quoted:
-        cells = (lines + separator).str.extract_all(field + mark).list.eval(pl.element().str.head(-1))
-    else:
-        cells = lines.str.split(separator)
-
+    cells = split_lines(lines, separator)
     width, sizes = len(header.names), cells.list.len()
     # Rows may stop short of columns that hold no numbers, or be as short as a fair share of the first rows.
     least = max((c + 1 for c, numeric in enumerate(header.numeric) if numeric), default=1)

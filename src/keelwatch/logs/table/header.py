@@ -93,6 +93,12 @@ def find_header(rows: Sequence[list[str]]) -> Header | None:
     return Header(names, [unit.strip("-") and unit for unit in stated], numeric, start, sample, notes)
 
 
+def holds_statistics(header: Header) -> bool:
+    """Whether most of a table's rows are each a different statistic, such as the mean and the maximum."""
+    labels = {cell.lower() for row in header.sample for cell in row[:2] if re.match(TOTAL, cell)}
+    return 2 * len(labels) >= len(header.sample)
+
+
 def without_sums(table: Table) -> Table:
     """Drop a last row that has no label, but in every filled cell is the sum of the column above."""
     filled = (column for column in table.columns if isinstance(column, np.ndarray) and np.isfinite(column[-1:]).any())
