@@ -110,6 +110,8 @@ class Table:
     def _converted(self, text: pl.Series, options: ReadOptions, notes: list[str]) -> Column:
         """A text column as numbers, if that is what most of it is."""
         some = [cell.strip() for cell in text.gather_every(len(text) // 50 + 1).to_list() if cell]
+        if text.null_count() == len(text) or (some and some[0] in MISSING and (text == some[0]).all()):
+            return np.full(len(text), np.nan)
         if sum(1 if is_number(cell) else -(cell.lower() not in MISSING) for cell in some) < 0:
             return text
         values, unreadable = numbers(text, self.name, options.decimal, self.decimal)

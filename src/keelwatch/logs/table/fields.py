@@ -34,13 +34,15 @@ def _clean(block: bytes, separator: str, rows: Rows) -> pl.DataFrame | None:
     comma, all_numeric = rows.decimal == ",", all(rows.header.numeric)
     if comma and (separator == "," or b"." in block):  # Polars would take a thousands point for a decimal one
         return None
+    first = zip(rows.schema.items(), rows.header.sample[0] if rows.header.sample else (), strict=False)
+    flags = {key: pl.Boolean for (key, kind), cell in first if kind == pl.Float64 and cell.lower() in ("true", "false")}
     for gaps in (None, _COMMON_GAPS):  # looking out for them slows every cell
         with suppress(pl.exceptions.PolarsError):
             frame = pl.read_csv(
                 block,
                 has_header=False,
                 separator=separator,
-                schema=rows.schema,
+                schema=rows.schema | flags,
                 null_values=gaps,
                 decimal_comma=comma,
                 encoding="utf8" if all_numeric else "utf8-lossy",
@@ -56,7 +58,7 @@ def _clean(block: bytes, separator: str, rows: Rows) -> pl.DataFrame | None:
         return None
     if not all_numeric and b'"' in block and block.count(b"\n") != frame.height:
         return None
-    return frame
+    return frame.cast(dict.fromkeys(flags, pl.Float64)) if flags else frame
 
 
 def _fields(block: bytes, separator: str, rows: Rows) -> pl.DataFrame:
