@@ -73,6 +73,19 @@ def test_a_wrong_checksum_and_a_cut_line_are_left_out(load):
     assert "Left out 3 lines" in log.notes[0]
 
 
+def test_a_receivers_time_before_its_first_fix_is_not_believed(load):
+    waking = [
+        sentence(f"GPRMC,0800{n:02}.00,V,,,,,,,060180,,,N") if k == 0 else LINES[1] for n in range(9) for k in range(6)
+    ]
+    log = load([*waking, *LINES])
+    assert (log.start, round(log.duration)) == (datetime(2023, 12, 31, 23, 59, 21, tzinfo=UTC), 129)
+
+
+def test_one_instrument_is_timed_by_its_loggers_time_of_day(load):
+    log = load([f"03/04/2014,12:00:{n / 2:06.3f},{LINES[1]}" for n in range(20)])
+    assert log.channels["HEHDT.heading"].time.tolist() == [n / 2 for n in range(20)]
+
+
 def test_a_pause_stays_a_gap(load):
     time = load([*LINES[:60], *LINES[600:]]).channels["HEHDT.heading"].time
     assert not ((time > 11) & (time < 100)).any()

@@ -45,8 +45,10 @@ class _Log:
     """The addresses that have come with a checksum."""
     unknown: set[str] = field(default_factory=set)
     stamps: list[Floats] = field(default_factory=list)
-    fixes: dict[str, list[tuple[Ints, Floats, Floats]]] = field(default_factory=lambda: defaultdict(list))
-    """By talker: lines, times of day and dates."""
+    times_of_day: list[Floats] = field(default_factory=list)
+    """By the logger, like `stamps`."""
+    fixes: dict[str, list[tuple[Ints, Floats, Floats, Bools]]] = field(default_factory=lambda: defaultdict(list))
+    """By talker: lines, times of day, dates, and whether there was a position."""
     parts: dict[str, list[tuple[Ints, Floats]]] = field(default_factory=lambda: defaultdict(list))
     units: dict[str, str] = field(default_factory=dict)
 
@@ -100,7 +102,10 @@ def _add(block: bytes, log: _Log) -> None:
             log.parts[name].append((rows, np.where(np.isfinite(values), values, np.nan)))
             log.units[name] = unit
             log.samples += len(rows)
-    log.stamps.append(np.full(len(frame), np.nan) if around is None else nmea_clock.logger_stamps(around))
+    unknown = np.full(len(frame), np.nan)
+    log.stamps.append(stamps := unknown if around is None else nmea_clock.logger_stamps(around))
+    dated = np.isfinite(stamps).any()
+    log.times_of_day.append(unknown if around is None or dated else nmea_clock.logger_times_of_day(around))
     log.lines += len(frame)
 
 
@@ -137,7 +142,9 @@ def _values(
     fields = text.str.split_exact(",", width).struct.unnest().get_columns()
     if sentence.clock:
         dates = nmea_clock.midnights([fields[place] for place in sentence.date]) if sentence.date else lines * np.nan
-        log.fixes[address[:2]].append((lines, nmea_clock.times_of_day(fields[sentence.clock]), dates))
+        latitude = sentence.values.get("latitude")
+        fixed = np.isfinite(_numbers(latitude, fields)[1]) if latitude else lines < 0
+        log.fixes[address[:2]].append((lines, nmea_clock.times_of_day(fields[sentence.clock]), dates, fixed))
     instances: dict[str, Ints | slice] = {"": slice(None)}
     if sentence.instance:
         labels = pl.select(pl.concat_str([fields[place] for place in sentence.instance], ignore_nulls=True)).to_series()
@@ -192,15 +199,20 @@ def _clock(log: _Log, commonest: Ints, name: str, rate: float | None, notes: lis
         return nmea_clock.between_stamps(stamped, stamps[stamped], log.lines), True
     # Two talkers' clocks may differ by seconds or by a time zone, so only the one that gives the most times is used.
     talkers = [tuple(map(np.concatenate, zip(*parts, strict=True))) for parts in log.fixes.values()]
-    for lines, clock, dates in sorted(talkers, key=lambda fixes: -len(np.unique(fixes[1]))):
+    for lines, clock, dates, fixed in sorted(talkers, key=lambda fixes: -len(np.unique(fixes[1]))):
         rows = np.flatnonzero(np.isfinite(clock))
         rows = rows[np.argsort(lines[rows])]
         if len(rows):
+            rows = rows[nmea_clock.since_set(clock[rows], fixed[rows]) :]
             time, dated = nmea_clock.running(clock[rows], dates[rows])
             notes.append(
                 "The sentences have no time stamps, so they were spread evenly between the times of the fixes."
             )
             return nmea_clock.between_stamps(lines[rows], time, log.lines), dated
+    clock = np.concatenate(log.times_of_day)
+    if 2 * len(stamped := np.flatnonzero(np.isfinite(clock))) > log.lines:
+        time, dated = nmea_clock.running(clock[stamped], np.empty(0))
+        return nmea_clock.between_stamps(stamped, time, log.lines), dated
     raise ReadError(
         f"{name} is an NMEA 0183 log with no time stamps, and no RMC, GGA, GLL or ZDA sentence with a time. "
         "Give the rate of its commonest sentence with --rate."

@@ -4,12 +4,13 @@ import numpy as np
 import polars as pl
 
 from keelwatch.logs.timing.strays import strays
-from keelwatch.support.types import Floats, Ints
+from keelwatch.support.types import Bools, Floats, Ints
 
 _DAY = 86_400.0
 _DISORDER = 5.0
 """Seconds by which one stamp may be out of step with its neighbours."""
 _ISO = r"(\d{4})[-/](\d\d)[-/](\d\d)[T ,_](\d\d:\d\d:\d\d(?:[.]\d+)?)(?: ?([-+]\d\d):?(\d\d))?"
+_TIME_OF_DAY = r"(\d\d:\d\d:\d\d(?:[.]\d+)?)(?:[^:\d]|$)"
 _SINCE_1970 = r"(?:^|[^\d.])(\d{10})(?:[.](\d+)|(\d{3}(?:\d{3})?))?(?:\D|$)"
 
 
@@ -23,6 +24,17 @@ def logger_stamps(around: pl.Series) -> Floats:
         whole, fraction, digits = around.str.extract_groups(_SINCE_1970).struct.unnest()
         stamps = stamps.fill_null((whole + "." + fraction.fill_null(digits).fill_null("0")).cast(pl.Float64))
     return stamps.to_numpy()
+
+
+def logger_times_of_day(around: pl.Series) -> Floats:
+    """Seconds since midnight in a logger's hh:mm:ss. It serves whatever the order of the date beside it."""
+    return times_of_day(around.str.extract(_TIME_OF_DAY).str.replace_all(":", "", literal=True))
+
+
+def since_set(clock: Floats, fixed: Bools) -> int:
+    """The first of a receiver's times to believe. Until its first fix, its clock may run from any time of day."""
+    first = int(np.argmax(fixed))
+    return first if first and not 0 <= (clock[first] - clock[first - 1]) % _DAY <= _DISORDER else 0
 
 
 def times_of_day(text: pl.Series) -> Floats:
