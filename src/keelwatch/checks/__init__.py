@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from keelwatch.checks.actuators import ActuatorCheck
 from keelwatch.checks.base import Check
 from keelwatch.checks.leak import LeakCheck
 from keelwatch.checks.own_alarm import OwnAlarmCheck
@@ -13,6 +14,7 @@ CHECKS: tuple[type[Check], ...] = (
     LeakCheck,
     ThrusterCheck,
     OwnAlarmCheck,
+    ActuatorCheck,
 )
 
 
