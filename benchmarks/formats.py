@@ -11,6 +11,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
+import fastexcel
 import lvm_read
 import nptdms
 import numpy as np
@@ -83,12 +84,21 @@ def read_bag(path):
         return np.array([(t, q.x, q.y, q.z, q.w, w.x, w.y, w.z, a.x, a.y, a.z) for t, q, w, a in parts])
 
 
+def read_sheet(path):
+    return fastexcel.read_excel(path).load_sheet(0).to_polars()
+
+
+def read_whole(path):
+    """Some readers decode a channel only when it is used."""
+    return [channel.values for channel in keelwatch.read(path).channels.values()]
+
+
 FORMATS = {
     ".csv": (lambda table, path: table.write_csv(path), "pandas", pd.read_csv),
     ".csv.gz": (lambda table, path: path.write_bytes(gzip.compress(table.write_csv().encode())), "pandas", pd.read_csv),
     ".jsonl": (lambda table, path: table.write_ndjson(path), "pandas", partial(pd.read_json, lines=True)),
     ".parquet": (lambda table, path: table.write_parquet(path), "pandas", pd.read_parquet),
-    ".xlsx": (lambda table, path: table.write_excel(path), "", None),
+    ".xlsx": (lambda table, path: table.write_excel(path), "fastexcel", read_sheet),
     ".mat": (lambda table, path: savemat(path, {c.name: c.to_numpy() for c in table}), "SciPy", loadmat),
     ".wav": (
         lambda table, path: wavfile.write(path, RATE, signals(table).to_numpy().astype("f4")),
@@ -115,8 +125,8 @@ def main():
                 write(wide(1, size, 10, RATE), path := Path(folder, f"{size}{suffix}"))
                 assert keelwatch.read(path).duration > 0.99 * size / RATE
                 command = best_time(partial(run_keelwatch, "inspect", path), 2)
-                ours, theirs = (read and best_time(partial(read, path), 2) for read in (keelwatch.read, peer))
-                cells += [f"{command:.2f}", f"{1000 * ours:,.1f}", f"{1000 * theirs:,.1f}" if peer else ""]
+                ours, theirs = (best_time(partial(read, path), 2) for read in (read_whole, peer))
+                cells += [f"{command:.2f}", f"{1000 * ours:,.1f}", f"{1000 * theirs:,.1f}"]
             rows.append([f"`{suffix}`", library, *cells])
     headers = [text for size in sizes for text in (f"{size:,} rows: `inspect`, s", "`read`, ms", "Library, ms")]
     print_table("Formats", ["Format", "Library", *headers], rows)

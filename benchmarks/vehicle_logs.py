@@ -1,20 +1,26 @@
-"""Reading DataFlash and tlog files of 100 MB: Keelwatch against a pymavlink loop to arrays.
+"""Reading DataFlash and tlog files of 100 MB: Keelwatch against a pymavlink loop to arrays, and against mavparser.
 
 Each file is a real ArduSub log, repeated with its clock running on. Each reader runs in a new process.
 pymavlink needs minutes for 100 MB, so by default it gets a shorter file, and the speeds are compared.
 """
 
 import multiprocessing
+import os
+import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
 
+import mavparser
 import numpy as np
 from common import best_time, parser, print_table
 from pymavlink import DFReader, mavutil
 from pymavlink.dialects.v20 import ardupilotmega
 
 from keelwatch import read
+
+HOUR_BYTES = 37_000_000
 
 
 def repeat(path, head, body, stamps, dtype, size):
@@ -72,6 +78,35 @@ def with_pymavlink(log):
     return [np.array(table) for table in rows.values()]
 
 
+def with_mavparser(path):
+    """It gives a dictionary for each record, and no arrays."""
+    mavparser.parse(str(path))
+    return []
+
+
+def whole_process(*arguments):
+    """The least wall and CPU seconds of three runs of Python."""
+    runs = []
+    for _ in range(3):
+        before, began = os.times(), time.perf_counter()
+        subprocess.run([sys.executable, *arguments], capture_output=True, check=False)
+        runs.append((time.perf_counter() - began, sum(os.times()[2:4]) - sum(before[2:4])))
+    return [f"{min(column):.2f}" for column in zip(*runs, strict=True)]
+
+
+def check_an_hour(data):
+    with tempfile.TemporaryDirectory() as folder:
+        make_dataflash(data, path := Path(folder, "hour.BIN"), HOUR_BYTES)
+        parse = "import sys, mavparser; "
+        commands = {
+            "`keelwatch check`": ("-m", "keelwatch", "check"),
+            "mavparser, to a list": ("-c", parse + "mavparser.parse(sys.argv[1])"),
+            "mavparser, keeping nothing": ("-c", parse + "all(mavparser.parse(sys.argv[1], mode='iterator'))"),
+        }
+        rows = [(name, *whole_process(*command, path)) for name, command in commands.items()]
+    print_table("An hour's BIN, as a whole process", ("Command", "Seconds", "CPU seconds"), rows)
+
+
 def with_keelwatch(path, channels=None):
     log = read(path, channels=channels)
     return list({id(array): array for each in log.channels.values() for array in (each.time, each.values)}.values())
@@ -109,16 +144,18 @@ def main():
             make(options.data, peers := Path(folder, f"peer{suffix}"), options.peer_megabytes * 10**6)
             results = {
                 "pymavlink loop": apart(with_pymavlink, peers),
+                **({"mavparser": apart(with_mavparser, path)} if suffix == ".BIN" else {}),
                 "Keelwatch": apart(with_keelwatch, path),
                 f"Keelwatch, `{some}` only": apart(with_keelwatch, path, [some]),
             }
         peer_size, peer_seconds, *_ = results["pymavlink loop"]
         for reader, (size, seconds, cpu, peak, decoded) in results.items():
             times = f"{seconds:.2f}", f"{cpu:.2f}", f"{size / seconds / (peer_size / peer_seconds):.0f}"
-            sizes = f"{peak / 1e6:,.0f}", f"{decoded / 1e6:,.0f}", f"{peak / decoded:.1f}"
+            sizes = f"{peak / 1e6:,.0f}", f"{decoded / 1e6:,.0f}" if decoded else ""
             rows.append((f"{suffix}, {size / 1e6:.0f} MB", reader, *times, *sizes))
-    headers = "File", "Reader", "Seconds", "CPU seconds", "Speed-up", "Peak MB", "Arrays MB", "Peak / arrays"
+    headers = "File", "Reader", "Seconds", "CPU seconds", "Speed-up", "Peak MB", "Arrays MB"
     print_table("Reading autopilot logs", headers, rows)
+    check_an_hour(options.data)
 
 
 if __name__ == "__main__":

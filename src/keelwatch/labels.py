@@ -13,8 +13,9 @@ from keelwatch.errors import KeelwatchError, ReadError
 from keelwatch.examples import Example, Span
 from keelwatch.logs import find_logs, read_cells
 from keelwatch.logs.options import TICKS_PER_SECOND
-from keelwatch.logs.table.cells import MISSING, decimal_mark, numbers
-from keelwatch.logs.table.header import COMMENT
+from keelwatch.logs.table.cells import MISSING, decimal_mark, is_number, numbers
+from keelwatch.logs.table.header import COMMENT, TOTAL
+from keelwatch.logs.table.names import is_unit
 from keelwatch.methods.finding import HEALTHY
 from keelwatch.support.words import listing
 
@@ -29,6 +30,7 @@ _COLUMNS = {
 }
 _UNITS = TICKS_PER_SECOND | {"sec": 1.0, "seconds": 1.0, "minutes": 1 / 60, "hours": 1 / 3600, "ss": 1.0}
 _NO_FAULT = (HEALTHY, "normal", "nominal", "ok", "none", "no fault")
+_CONTROL_CODES = re.compile(r"\x1b\[[\d;]*m|\x00")
 _CLOCK = re.compile(r"(?:1899-12-3[01] )?(?:(\d+):)?(\d+):([0-5]\d(?:[.,]\d+)?)")
 """A workbook's cell in a format such as mm:ss comes as a time on the day before its calendar begins."""
 
@@ -56,7 +58,7 @@ def read_labels(path: str | os.PathLike[str]) -> Labels:
     for row, file, fault, group, severity, start, end in zip(
         table.rows, *columns, table.seconds("start"), table.seconds("end"), strict=True
     ):
-        fault = " ".join(normalize("NFKC", fault).split()).removesuffix(".")
+        fault = " ".join(normalize("NFKC", _CONTROL_CODES.sub("", fault)).split()).removesuffix(".")
         key = fault.casefold()
         try:
             if not file or (key in MISSING and key not in _NO_FAULT):
@@ -102,11 +104,16 @@ class _Table:
                 "Name the columns file and fault, and optionally severity, start, end and group."
             )
         self.header, self._places = rows[top], _places(rows[top])
-        self.rows = [
-            row for row in rows[top + 1 :] if row != self.header and (any(row[1:]) or not re.match(COMMENT, row[0]))
-        ]
+        self.rows = [row for row in rows[top + 1 :] if self._is_label(row)]
         if not self.rows:
             raise ReadError(f"{path} has no rows under its header. Add one for each log.")
+
+    def _is_label(self, row: list[str]) -> bool:
+        """It is not, if it is a comment, or the header again, or a row of units or of totals."""
+        filled = list(filter(None, row))
+        if row == self.header or all(map(is_unit, filled)) or (not any(row[1:]) and re.match(COMMENT, row[0])):
+            return False
+        return not (re.match(TOTAL, filled[0]) and all(map(is_number, filled[1:])))
 
     def text(self, column: str) -> list[str]:
         """A column's cells, which are empty if the table lacks it."""

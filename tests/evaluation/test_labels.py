@@ -125,3 +125,13 @@ def test_a_workbooks_times_may_be_formatted_as_minutes_and_seconds(tmp_path):
         sheet.write(1, 3, 130.5 / 86400, book.add_format({"num_format": "[mm]:ss.0"}))
     (example,) = read_labels(tmp_path / "labels.xlsx").examples
     assert (example.start, example.end) == (90, 130.5)
+
+
+def test_units_totals_and_control_codes_are_not_labels(tmp_path):
+    (tmp_path / "a.csv").write_text("time,x\n0,1\n")
+    rows = "file,fault,start", "-,-,s", "a.csv,net\0,1", "a.csv,\x1b[32mnet\x1b[0m,2", "Total,,3"
+    (tmp_path / "labels.csv").write_text("\n".join(rows) + "\n")
+    assert [(each.fault, each.start) for each in read_labels(tmp_path / "labels.csv").examples] == [
+        ("net", 1),
+        ("net", 2),
+    ]

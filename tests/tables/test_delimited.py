@@ -308,3 +308,9 @@ def test_cells_stay_text(tmp_path):
 def test_a_row_of_missing_values_keeps_its_place_in_time(load):
     log = load("a,b\n1,2\nNA,NA\n\n3,4\n", rate=1)
     np.testing.assert_array_equal(log.channels["a"].values, [1, np.nan, 3])
+
+
+def test_a_unit_after_each_number_becomes_the_channels(load):
+    log = load("time,rpm,volts,gear\n" + "".join(f"{100 * row} ms,{row},1{row}.5V,{row}x\n" for row in range(5)))
+    volts = log.channels["volts"]
+    assert (volts.time[-1], volts.values[-1], volts.unit, list(log.channels)) == (0.4, 14.5, "V", ["rpm", "volts"])

@@ -12,6 +12,7 @@ import keelwatch
 from keelwatch.logs import read_with
 from keelwatch.logs.options import ReadOptions
 from keelwatch.logs.timing.chunks import ChunkClock
+from keelwatch.logs.timing.rows import RowClock
 from keelwatch.simulate import boat
 
 ROWS = np.arange(300)
@@ -121,3 +122,18 @@ def test_whole_second_stamps_give_the_same_events_in_chunks(boats):
 def test_two_missions_in_one_table_do_not_alarm_at_the_seam(boats):
     model, first, second, _ = boats
     assert [model.check(log).verdict for log in (first, second, pl.concat([first, second]))] == ["healthy"] * 3
+
+
+@given(
+    st.lists(st.sampled_from([0.1, 0.1, 0.1, 0, 1, -1, 50, -50, -3600, 2e9, -2e9, np.nan]), min_size=1, max_size=80),
+    st.integers(1, 80),
+    st.booleans(),
+)
+def test_any_stamps_give_ordered_times_and_no_row_twice(steps, size, whole_seconds):
+    stamps, clock = np.where(np.isnan(steps), np.nan, np.nancumsum(steps)), RowClock(calendar=True)
+    stamps = np.floor(stamps) if whole_seconds else stamps
+    parts = [clock.push(stamps[at : at + size], last=at + size >= len(steps)) for at in range(0, len(steps), size)]
+    rows = np.concatenate([rows for _, rows in parts])
+    assert len(set(rows)) == len(rows) and clock.settled == len(steps)
+    assert all(np.isfinite(time).all() and (np.diff(time) >= 0).all() for time, _ in parts)
+    assert len(rows) == len(steps) or any("Left out" in note for note in clock.notes())

@@ -13,6 +13,7 @@ from keelwatch.errors import ReadError
 from keelwatch.logs import find_logs, read_with
 from keelwatch.logs.options import ReadOptions
 from keelwatch.logs.vehicle.profiles import NO_LEAK_DETECTOR
+from keelwatch.vehicle.translation import translate
 
 
 def tlog(tmp_path, packets, **options):
@@ -134,3 +135,12 @@ def test_an_sd_cards_own_files_are_passed_over(tmp_path):
     for name in ("00000001.BIN", "LASTLOG.TXT", "crash_dump.bin", "ardusub.stg"):
         (tmp_path / name).write_text("1")
     assert find_logs([tmp_path]) == [tmp_path / "00000001.BIN"]
+
+
+@pytest.mark.parametrize(("port", "first", "commands"), [(0, 9, {9, 10}), (1, 1, {17, 18}), (0, 4, {1, 2, 3, 4})])
+def test_without_parameters_a_boat_is_driven_by_the_outputs_that_give_pulses(tmp_path, port, first, commands):
+    pulses = [1600 * (first <= output <= first + 1) for output in range(1, 17)]
+    log = tlog(
+        tmp_path, [packet(heartbeat(kind=11)), packet(mavlink.MAVLink_servo_output_raw_message(0, port, *pulses))]
+    )
+    assert set(translate(log).vehicle.outputs) == commands

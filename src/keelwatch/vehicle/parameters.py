@@ -1,12 +1,14 @@
 """A vehicle's geometry, from its autopilot's parameters."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 import numpy as np
 
 from keelwatch.logs.recording import Recording
 from keelwatch.vehicle.description import PARAMETERS, Actuator, Vehicle
+from keelwatch.vehicle.dialects import dataflash, mavlink
+from keelwatch.vehicle.dialects.base import merged
 from keelwatch.vehicle.frames import ARDUSUB_FRAMES, CUSTOM, FRAMES, RUDDER, SKID, assembled, placed, wired
 
 Parameters = Mapping[str, float]
@@ -24,7 +26,7 @@ _PX4_FIRST_MOTOR = 101
 def from_parameters(log: Recording) -> Vehicle:
     """What the parameters say. It has no frame where they are too few, as they are while a link still brings them."""
     functions = {output: log.parameters.get(f"SERVO{output}_FUNCTION") for output in range(1, 33)}
-    usual = _USUAL_OUTPUTS.get(log.platform, range(1, 9))
+    usual = _usual_outputs(log)
     outputs = tuple(n for n, use in functions.items() if (n in usual if use is None else use in _DRIVES))
     if log.platform == "PX4":
         return _px4(log) or Vehicle(outputs=outputs)
@@ -33,6 +35,21 @@ def from_parameters(log: Recording) -> Vehicle:
     if not vehicle:
         return Vehicle(outputs=outputs)
     return replace(vehicle, outputs=tuple(sorted({*vehicle.outputs, *(n for n in outputs if functions[n])})))
+
+
+def _usual_outputs(log: Recording) -> Collection[int]:
+    """The outputs that drive a vehicle whose parameters do not say: the first few, unless only others give pulses."""
+    usual, sources = (
+        _USUAL_OUTPUTS.get(log.platform, range(1, 9)),
+        merged(dataflash.EVERY_VEHICLE, mavlink.EVERY_VEHICLE),
+    )
+
+    def pulses(output: int) -> bool:
+        return any(
+            (log.channels[name].values > 0).any() for name in sources[f"output_{output}"] if name in log.channels
+        )
+
+    return usual if any(map(pulses, usual)) else list(filter(pulses, range(1, 33))) or usual
 
 
 def _ardusub(parameters: Parameters, functions: Mapping[int, float | None]) -> Vehicle | None:

@@ -7,6 +7,7 @@ from itertools import islice
 import polars as pl
 
 from keelwatch.errors import ReadError
+from keelwatch.logs.table.names import is_unit
 from keelwatch.support.words import count
 
 MISSING = frozenset(["", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "-nan", "nat", "null", "none", "nil", "missing"])
@@ -65,6 +66,16 @@ def numbers(text: pl.Series, log: str, given: str | None, usual: str | None) -> 
     readable = pl.when(cell.str.contains(f"^{_WRITTEN_WITH[mark or '.']}$")).then(digits).otherwise(cell)
     values = tidy.to_frame().select(readable.cast(pl.Float64, strict=False).fill_null(hexadecimal)).to_series()
     return values.alias(text.name), text.filter(values.is_null() & tidy.is_not_null())
+
+
+def without_unit(text: pl.Series) -> tuple[pl.Series, str]:
+    """A column whose numbers are each followed by the same unit, as in `12.5 V`, without it; and that unit."""
+    some = (cell.strip() for cell in text.gather_every(len(text) // 50 + 1).to_list() if cell)
+    parts = [re.fullmatch(r"[-+]?[\d.,]*\d ?([^\d\s.,:%-]\S*)", cell) for cell in some if cell.lower() not in MISSING]
+    units = {part and part[1] for part in parts}
+    if len(units) != 1 or not (unit := units.pop()) or not is_unit(unit):
+        return text, ""
+    return text.str.strip_chars().str.strip_suffix(unit), unit
 
 
 def unclear_mark(log: str, column: str, cell: str) -> ReadError:

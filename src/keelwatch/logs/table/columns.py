@@ -11,7 +11,7 @@ from keelwatch.errors import ReadError
 from keelwatch.logs.marine.conventions import MARKS, convention_of
 from keelwatch.logs.options import ReadOptions
 from keelwatch.logs.recording import Channel, Recording, check_size, name_key
-from keelwatch.logs.table.cells import MISSING, is_number, numbers, unreadable_note
+from keelwatch.logs.table.cells import MISSING, is_number, numbers, unreadable_note, without_unit
 from keelwatch.logs.table.clock import Column, Stamps, find_clock, named_like_clocks, read_clock
 from keelwatch.logs.table.names import channel_names, chosen, split_unit, wanted
 from keelwatch.support.types import Floats
@@ -81,7 +81,8 @@ class Table:
         columns = dict(zip(names, self.columns, strict=True))
         for name, column in columns.items():
             if type(column) is not np.ndarray and column.dtype == pl.String:
-                columns[name] = self._converted(pl.Series(name, column), options, notes)
+                bare, unit = without_unit(pl.Series(name, column))
+                columns[name], units[name] = self._converted(bare, options, notes), unit or units[name]
         if unnamed:
             _drop_fillers(columns, unnamed, options, notes)
         convention = convention_of(tuple(names))

@@ -63,16 +63,13 @@ class RowClock:
         if self._step is None and not self._learn_step(stamps, last):
             return stamps[:0], rows[:0]
         time, rows = self._repaired(stamps * self.scale if self.scale != 1 else stamps, rows, last, whole)
-        if back := int(np.count_nonzero(time[1:] < time[:-1])):
-            order = np.argsort(time, kind="stable")
-            time, rows, self._sorted = time[order], rows[order], self._sorted + back
-        if self._ticks:
-            time, rows = (
-                self._ticks.push(time, last=last),
-                np.append(self._unspaced, rows) if len(self._unspaced) else rows,
-            )
-            rows, self._unspaced = rows[: len(time)], rows[len(time) :]
-        return time, rows
+        time, rows = self._ordered(time, rows)
+        if self._ticks is None:
+            return time, rows
+        waited = len(self._unspaced)
+        time, rows = self._ticks.push(time, last=last), np.append(self._unspaced, rows) if waited else rows
+        rows, self._unspaced = rows[: len(time)], rows[len(time) :]
+        return self._ordered(time, rows) if waited else (time, rows)
 
     def from_start(self, time: Floats, start: float) -> Floats:
         """Seconds since `start`, without the noise of subtracting. Dates have a fraction of a microsecond."""
@@ -91,6 +88,12 @@ class RowClock:
         }
         spacing = self._ticks.notes() if self._ticks else []
         return [*(note for note, holds in notes.items() if holds), *self.clock.notes(), *spacing]
+
+    def _ordered(self, time: Floats, rows: Ints) -> tuple[Floats, Ints]:
+        if not (backs := int(np.count_nonzero(time[1:] < time[:-1]))):
+            return time, rows
+        order, self._sorted = np.argsort(time, kind="stable"), self._sorted + backs
+        return time[order], rows[order]
 
     def _learn_step(self, stamps: Floats, last: bool) -> bool:
         some = stamps[:_MOST_HELD]

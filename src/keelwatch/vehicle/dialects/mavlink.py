@@ -9,7 +9,7 @@ def _esc(what: str, number: int) -> list[str]:
     """ArduPilot's message and then PX4's. Each carries four ESCs."""
     first, place = (number - 1) // 4 * 4, (number - 1) % 4
     telemetry = f"ESC_TELEMETRY_{first + 1}_TO_{first + 4}.{_ESC[what].format(place)}"
-    return [telemetry, f"ESC_STATUS[{first}].{what}[{place}]"]
+    return [telemetry, f"ESC_{'INFO' if what == 'temperature' else 'STATUS'}[{first}].{what}[{place}]"]
 
 
 def _imu(field: str, unit: str) -> list[str]:
