@@ -2,22 +2,11 @@ import socket
 import subprocess
 import sys
 import threading
-import time
 
 import pytest
+from waiting import TIMEOUT, wait_until
 
 from keelwatch.live import Watcher
-
-TIMEOUT = 90
-"""Seconds. Generous, since a test waits only until its condition holds."""
-
-
-def wait_until(condition, describe=lambda: ""):
-    deadline = time.monotonic() + TIMEOUT
-    while not (value := condition()):
-        assert time.monotonic() < deadline, f"timed out: {describe()}"
-        time.sleep(0.01)
-    return value
 
 
 class Watching:

@@ -5,17 +5,17 @@ import random
 import socket
 from contextlib import suppress
 from dataclasses import replace
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from pymavlink.dialects.v20 import ardupilotmega as mavlink
+from telemetry import records
 
 import keelwatch
 from keelwatch.errors import ChannelError, UsageError
 from keelwatch.live import Watcher, feeds
 from keelwatch.live.links import Parcel
-from keelwatch.live.mavlink import Announcer, MavlinkParser
+from keelwatch.live.mavlink import MavlinkParser
 
 BEFORE, AFTER = 8, 12
 """Seconds of the log that are sent, around the leak."""
@@ -29,13 +29,7 @@ class Dive:
         self.model = keelwatch.fit([log])
         armed = log.channels["armed"]
         leak_at = log.origin + armed.time[armed.values > 0][0] + BEFORE
-        raw, at, self.records = path.read_bytes(), 0, []
-        while at < len(raw):
-            size = raw[at + 9] + (12 if raw[at + 8] == 0xFD else 8)
-            stamp = int.from_bytes(raw[at : at + 8]) / 1e6
-            if leak_at - BEFORE <= stamp <= leak_at + AFTER:
-                self.records.append((stamp, raw[at + 8 : at + 8 + size]))
-            at += 8 + size
+        self.records = [(stamp, packet) for stamp, packet in records(path) if -BEFORE <= stamp - leak_at <= AFTER]
         self.leak = next(i for i, (stamp, _) in enumerate(self.records) if stamp >= leak_at)
         autopilot = mavlink.MAVLink(None, srcSystem=1, srcComponent=1)
         autopilot.seq = next(packet[4] for _, packet in self.records[self.leak :] if packet[5:7] == b"\1\1")
@@ -83,14 +77,16 @@ def received(sock):
 
 
 def test_the_link_gives_the_channels_of_the_file(dive):
-    parser, log = MavlinkParser(dive.model.layout, "the link"), keelwatch.read(dive.path)
+    parser, log = MavlinkParser(dive.model, "the link"), keelwatch.read(dive.path)
     batches = (dive.records[at : at + 50] for at in range(0, len(dive.records), 50))
-    rows = np.vstack([parser.parse([Parcel(*record) for record in batch]) for batch in batches])
-    for column, name in enumerate(dive.model.layout.names, 1):
+    rows = parser.columns.joined(*[parser.parse([Parcel(*record) for record in batch]) for batch in batches])
+    assert {"ATTITUDE.roll", "SERVO_OUTPUT_RAW.servo5_raw", "armed", "leak"} <= parser.columns.places.keys()
+    for name, column in parser.columns.places.items():
         measured, channel = ~np.isnan(rows[:, column]), log.channels[name]
         if name != "leak":
-            assert rows[measured, column].tolist() == channel.values.tolist(), name
-            np.testing.assert_allclose(rows[measured, 0] - log.origin, channel.time, atol=0.4, err_msg=name)
+            known = ~np.isnan(channel.values)
+            assert rows[measured, column].tolist() == channel.values[known].tolist(), name
+            np.testing.assert_allclose(rows[measured, 0] - log.origin, channel.time[known], atol=0.4, err_msg=name)
 
 
 def test_udp_survives_garbage_duplicates_and_late_packets(dive, watching, vehicle, port):
@@ -142,49 +138,14 @@ def test_a_serial_port_that_is_plugged_in_late(dive, watching, tmp_path):
         dive.assert_found_as_by_check(watch.stop())
 
 
-def test_a_dataflash_model_is_refused_with_the_remedy(dive, watching, vehicle, port, monkeypatch):
+def test_a_model_of_raw_dataflash_names_is_refused_with_the_remedy(dive, watching, vehicle, port, monkeypatch):
     monkeypatch.setattr(feeds, "GRACE", 0.3)
-    columns = [
-        c if "." not in c.name else replace(c, name=f"ATT.F{i}") for i, c in enumerate(dive.model.layout.columns)
-    ]
+    columns = [replace(column, name=f"ATT.F{i}") for i, column in enumerate(dive.model.layout.columns)]
     model = replace(dive.model, layout=replace(dive.model.layout, columns=tuple(columns)))
     watch = watching(model, f"udp://127.0.0.1:{port}")
-    with pytest.raises(ChannelError, match=r"lacks \d+ channels .* ATT\.F.*DataFlash.*fit the model on tlogs"):
+    with pytest.raises(ChannelError, match=r"lacks \d+ channels .* ATT\.F.*DataFlash.*fit it again"):
         watch.until(lambda _: False, lambda: vehicle.sendto(b"".join(dive.packets[:200]), ("127.0.0.1", port)))
     assert "healthy" not in {update.state for update in watch.updates}
-
-
-def test_texts_are_few_short_and_put_the_urgent_first(boat_model):
-    class Radio:
-        def __init__(self):
-            self.senders, self.sent = SimpleNamespace(autopilot=256 * 7 + 1), []
-
-        def send(self, data):
-            self.sent += [(now, message) for message in mavlink.MAVLink(None).parse_buffer(data)]
-            return True
-
-    def event(number, state, advice, channel):
-        return keelwatch.Event(number, state, 0, 1, 2, (channel,), (), advice=advice)
-
-    radio = Radio()
-    announcer = Announcer(radio, radio)
-    news = {
-        0: [event(1, "open", "repair", "é" * 40)],
-        1: [event(1, "closed", "repair", "a"), event(2, "closed", "return", "leak")],
-        2: [event(3, "closed", "continue", "b")],
-        12: [going_on := event(4, "open", "repair", "c")],
-        50: [event(4, "closed", "repair", "c")],
-    }
-    for now in range(100):
-        announcer.tell(news.get(now, []), going_on if 12 <= now < 50 else None, now)
-    assert [(when, message.severity, message.text) for when, message in radio.sent[1:]] == [
-        (5, mavlink.MAV_SEVERITY_CRITICAL, "Keelwatch: RETURN: leak"),
-        (12, mavlink.MAV_SEVERITY_WARNING, "Keelwatch: REPAIR: c"),
-        (42, mavlink.MAV_SEVERITY_WARNING, "Keelwatch: REPAIR: c"),
-        (50, mavlink.MAV_SEVERITY_INFO, "Keelwatch: ended: c"),
-    ]
-    assert bytes(radio.sent[0][1].get_payload())[-49:].decode() == "Keelwatch: REPAIR: " + "é" * 15
-    assert {message.get_srcSystem() for _, message in radio.sent} == {7}
 
 
 def test_a_port_in_use_is_an_error(boat_model, vehicle):

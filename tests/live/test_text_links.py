@@ -51,7 +51,7 @@ class Pipe(Link):
 
 def piped(model, text, **options):
     """What the engine would be given, as a table."""
-    feed, chunks = LinkFeed(Pipe(text), LineParser(model.layout, ReadOptions(**options), "the pipe")), []
+    feed, chunks = LinkFeed(Pipe(text), LineParser(replace(model, options=ReadOptions(**options)), "the pipe")), []
     while not feed.ended:
         chunks += feed.poll(0)
     return pl.concat(map(as_table, [*chunks, *feed.finish()]))
@@ -142,7 +142,7 @@ def test_a_signal_closes_the_open_event_and_loses_nothing(boat_model, model_file
 def test_topics_may_share_keys_and_lack_clocks(boat_model):
     names = "left.rpm", "rov/right.rpm", "imu.rate[1]", "depth"
     columns = tuple(replace(column, name=name) for column, name in zip(boat_model.layout.columns, names, strict=False))
-    parser = MessageParser(replace(boat_model.layout, columns=columns), ReadOptions(), "the broker")
+    parser = MessageParser(replace(boat_model, layout=replace(boat_model.layout, columns=columns)), "the broker")
     messages = [
         Parcel(1.0, b'{"time": 50, "rpm": 1}', "rov/left", retained=True),
         Parcel(2.0, b'[{"time": 101.9, "rpm": 2}, {"time": 102, "rpm": 3}]', "rov/right"),
@@ -153,7 +153,8 @@ def test_topics_may_share_keys_and_lack_clocks(boat_model):
     ]
     rows = parser.parse(messages)
     assert rows[:, 0] == pytest.approx([-np.inf, 101.9, 102, 102.2, 102.3])
-    assert np.nanargmax(rows[:, 1:], axis=1).tolist() == [0, 1, 1, 2, 3]
+    heard = list(parser.columns.places)
+    assert [heard[i] for i in np.nanargmax(rows[:, 1:], axis=1)] == [names[i] for i in (0, 1, 1, 2, 3)]
     assert np.nansum(rows[:, 1:], axis=1).tolist() == [1, 2, 3, 4, 5]
     assert parser.unreadable == 1
 
@@ -226,8 +227,8 @@ def test_a_refused_subscription_names_its_cause(boat_model, watching, port):
     ],
 )
 def test_a_learned_shape_never_misreads_a_line_of_another(boat_model, line):
-    parser = LineParser(boat_model.layout, ReadOptions(), "the pipe")
+    parser = LineParser(boat_model, "the pipe")
     parser.parse([Parcel(0, b'{"time": 1.5, "surge": 1, "sway": 2, "leak": false}\n')])
     (row,) = np.vstack([parser.parse([Parcel(0, f"{line}\n".encode())]), parser.finish(ended=True)])
-    read = {name: value for name, value in zip(("time", *boat_model.layout.names), row, strict=True) if value == value}
+    read = {name: value for name, value in zip(("time", *parser.columns.places), row, strict=True) if value == value}
     assert read == {name: float(value) for name, value in json.loads(line).items() if value is not None}

@@ -1,26 +1,19 @@
-import math
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from keelwatch.live.timekeeper import Timekeeper
-from keelwatch.signals.layout import Column, Layout
-from keelwatch.vehicle.roles import Role
-
-SENSOR = Column("depth", Role.RESPONSE, "m", hold=0.35, wave=0, resolution=0, turn=0, optional=False)
-LAYOUT = Layout(0.1, (SENSOR, replace(SENSOR, name="leak", role=Role.FLAG, hold=math.inf)))
 
 
 def samples(count, start=1000.0, first=0):
-    """Rows at 10 Hz, each holding its own number."""
+    """Rows at 10 Hz, each holding its own number and then a state that was not sent."""
     return np.column_stack([start + np.arange(count) / 10, first + np.arange(count), np.full(count, np.nan)])
 
 
 def missions(rows, size=7, **options):
-    keeper, found = Timekeeper(LAYOUT, **options), [[]]
+    keeper, found = Timekeeper(0.1, **options), [[]]
+    keeper.widen([False, True])
     blocks = [block for at in range(0, len(rows), size) for block in keeper.push(rows[at : at + size])]
     for block in [*blocks, *keeper.close()]:
         found.append([]) if block is None else found[-1].append(block)
@@ -75,3 +68,13 @@ def test_a_state_outlives_its_late_packet_and_a_reset():
     (before, after), _ = missions(np.vstack([samples(50), late, older, samples(50, 1005, 50), samples(50, 0, 100)]))
     assert before[~np.isnan(before[:, 2]), 2].tolist() == [1]
     assert after[0, 2] == 1
+
+
+def test_a_channel_that_is_heard_later_hides_no_duplicate():
+    keeper, rows = Timekeeper(0.1), samples(20)
+    keeper.widen([False])
+    early = list(keeper.push(rows[:10, :2].copy()))
+    keeper.widen([False, True])
+    late = [*keeper.push(rows[5:].copy()), *keeper.close()]
+    assert [value for block in early + late for value in block[:, 1]] == list(range(20))
+    assert keeper.dropped == {"duplicate": 5}

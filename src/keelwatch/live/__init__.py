@@ -1,5 +1,6 @@
 """Watching a vehicle as it runs: links in, and states and events out. It advises and never sends a command."""
 
-from keelwatch.live.watcher import Update, Watcher
+from keelwatch.live.update import Update
+from keelwatch.live.watcher import Watcher
 
 __all__ = ["Update", "Watcher"]

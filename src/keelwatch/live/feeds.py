@@ -4,25 +4,27 @@ import math
 import time
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
 
 from keelwatch.alarms.mismatch import mismatch
 from keelwatch.errors import ChannelError, ReadError
-from keelwatch.live.links import Link, Parcel
+from keelwatch.live.columns import Columns
+from keelwatch.live.links import Link
+from keelwatch.live.parser import GRACE, Parser
 from keelwatch.live.timekeeper import DELAY, Timekeeper
 from keelwatch.logs.recording import Channel, Message, Recording
-from keelwatch.signals.layout import Layout
+from keelwatch.model.checker import Checker
+from keelwatch.model.model import Model
 from keelwatch.support.types import Floats
+from keelwatch.support.words import listing
+from keelwatch.vehicle.dialects import dialect_of
+from keelwatch.vehicle.translation import Translator
 
 TICK = 0.1
 """Seconds between two looks at a source."""
-GRACE = 5.0
-"""Seconds for which a link that speaks may go without the model's channels."""
-_NAMED = 1000
-"""Channels that the model has no use for are remembered, to name in a refusal, up to about this many."""
 _BUSY = 32_768
 """Bytes in one look that show a source to be running ahead of real time."""
 _FASTEST_ROWS = 2000
@@ -33,6 +35,8 @@ class Feed(ABC):
     """A source of chunks on the stream's clock. None among them marks the start of a new mission."""
 
     name: str
+    step: float
+    """Seconds between two of the rows that are judged."""
     speed = 1.0
     ended = False
     busy = False
@@ -48,6 +52,10 @@ class Feed(ABC):
 
     def finish(self) -> Iterator[Recording | None]:
         """What was still held back."""
+        return iter(())
+
+    def begin_afresh(self) -> Iterator[Recording | None]:
+        """End the mission, and forget what its vehicle has reported. A replay just goes on."""
         return iter(())
 
     def close(self) -> None:  # noqa: B027
@@ -67,12 +75,14 @@ class Feed(ABC):
 class Replay(Feed):
     """A log, played at some multiple of real time."""
 
-    def __init__(self, log: Recording, layout: Layout, speed: float) -> None:
-        _refuse_a_stranger(log, layout)
-        used = {name: log.channels[name] for name in layout.locate(list(log.channels))}
-        self._log = replace(log, channels=used)
+    def __init__(self, log: Recording, checker: Checker, speed: float) -> None:
+        _refuse_a_stranger(log, checker)
+        columns = Columns(checker)
+        self._log = replace(log, channels={name: log.channels[name] for name in columns.hear(log.channels)})
         self.name, self.speed, self.busy = log.name, speed, math.isinf(speed)
-        self._stride, self._end = _FASTEST_ROWS * layout.step, self._log.duration
+        self.step = max(columns.step, dialect_of(log).step)
+        self._stride = _FASTEST_ROWS * self.step
+        self._end = max([self._log.duration, *(message.time for message in log.messages)])
         self._played = -math.inf
 
     def start(self) -> None:
@@ -89,56 +99,14 @@ class Replay(Feed):
         yield chunk
 
 
-class Parser(ABC):
-    """Turns a link's parcels into samples: rows of a stamp and then the layout's columns."""
-
-    remedy = ""
-    """What to do about a model that this kind of link cannot serve."""
-    complete = False
-    """`carried` will not grow any more."""
-
-    def __init__(self, layout: Layout) -> None:
-        self.layout = layout
-        self.carried: dict[str, str] = {}
-        """The channels that were heard, with their units."""
-        self.unreadable = 0
-        self.platform = ""
-        self.parameters: Mapping[str, float] = {}
-        self.messages: list[Message] = []
-        """What the autopilot has said and no chunk has carried yet, with stamps like those of the samples."""
-
-    @property
-    def heard(self) -> bool:
-        """Whether anything readable has come."""
-        return bool(self.carried)
-
-    @abstractmethod
-    def parse(self, parcels: Sequence[Parcel]) -> Floats:
-        """The samples that these parcels complete, in order of arrival."""
-
-    def finish(self, *, ended: bool) -> Floats:
-        """The samples that were held back when the input `ended`, or the watch was stopped."""
-        return self.blank(0)
-
-    def hear(self, channels: Mapping[str, Channel]) -> dict[str, int]:
-        """Note that the link carries these channels. Gives the place in a sample of those that the model uses."""
-        places = {name: column + 1 for name, column in self.layout.locate(list(channels)).items()}
-        self.carried |= {name: channels[name].unit for name in (channels if len(self.carried) < _NAMED else places)}
-        return places
-
-    def blank(self, rows: int) -> Floats:
-        """Samples in which nothing is measured yet."""
-        return np.full((rows, len(self.layout.columns) + 1), np.nan)
-
-
 class LinkFeed(Feed):
     """A live link, read by a parser and put in order by a timekeeper."""
 
     def __init__(self, link: Link, parser: Parser, delay: float = DELAY) -> None:
         self.link, self.parser, self.name = link, parser, link.name
-        self._layout = parser.layout
-        self._keeper, self._delay = Timekeeper(self._layout, delay), delay
-        holds = [column.hold for column in self._layout.columns if math.isfinite(column.hold)]
+        self._columns, self.step, layout = parser.columns, parser.columns.step, parser.columns.layout
+        self._keeper, self._delay = Timekeeper(self.step, delay), delay
+        holds = [column.hold for column in layout.columns if math.isfinite(column.hold)] if layout else []
         self._grace = max(GRACE, float(np.median(holds or 0)))
         self._first_heard = self._last_sample = math.inf
         self._until = -math.inf
@@ -162,7 +130,7 @@ class LinkFeed(Feed):
             self._vet(final=self.parser.complete or now - self._first_heard > self._grace)
         if len(rows):
             self._last_sample = now
-            yield from self._chunks(self._keeper.push(rows))
+            yield from self._push(rows)
         elif now - self._last_sample > self._delay:
             yield from self._chunks(self._keeper.flush())
             yield from self._last_words()
@@ -174,9 +142,14 @@ class LinkFeed(Feed):
             if not self.parser.heard:
                 raise ReadError(f"Nothing readable came from {self.name}. Send CSV with a header, or JSON Lines.")
             self._vet(final=True)
-        yield from self._chunks(self._keeper.push(rows))
+        yield from self._push(rows)
         yield from self._chunks(self._keeper.close())
         yield from self._last_words()
+
+    def begin_afresh(self) -> Iterator[Recording | None]:
+        """The last samples of this mission, and the mark of a new one."""
+        yield from self._chunks(self._keeper.restart())
+        self.parser.forget()
 
     def close(self) -> None:
         """Close the link."""
@@ -195,26 +168,25 @@ class LinkFeed(Feed):
 
     def _vet(self, *, final: bool) -> None:
         """Refuse wrong units as soon as they are seen, and missing channels once they have had time to come."""
-        carried = self.parser.carried
-        if len(carried) == self._vetted and (self._accepted or not final):
+        units, nothing = self._columns.units, np.empty(0)
+        if len(units) == self._vetted and (self._accepted or not final):
             return
-        self._vetted, nothing = len(carried), np.empty(0)
-        log = Recording({name: Channel(nothing, nothing, unit) for name, unit in carried.items()}, name=self.name)
-        if final:
-            _refuse_a_stranger(log, self._layout, self.parser.remedy)
-            self._accepted = True
-        elif self._layout.locate(list(carried)):
-            mismatch(log, self._layout)
+        self._vetted, self._accepted = len(units), final
+        log = self._chunk({name: Channel(nothing, nothing, unit) for name, unit in units.items()}, ())
+        _refuse_a_stranger(log, self.parser.checker, self.parser.remedy, final=final)
+
+    def _push(self, rows: Floats) -> Iterator[Recording | None]:
+        self._keeper.widen(self._columns.states)
+        return self._chunks(self._keeper.push(rows))
 
     def _chunks(self, blocks: Iterable[Floats | None]) -> Iterator[Recording | None]:
         for rows in blocks:
             if rows is None:
                 yield None
                 continue
-            stamps, *columns = np.ascontiguousarray(rows.T)
-            channels = {name: Channel(stamps, values) for name, values in zip(self._layout.names, columns, strict=True)}
-            yield self._chunk(channels, self._messages(float(stamps[0]), float(stamps[-1])))
-            self._until = float(stamps[-1])
+            first, last = float(rows[0, 0]), float(rows[-1, 0])
+            yield self._chunk(self._columns.channels(rows), self._messages(first, last))
+            self._until = last
 
     def _last_words(self) -> Iterator[Recording]:
         """The messages that no sample has followed, at the time of the last one."""
@@ -223,8 +195,15 @@ class LinkFeed(Feed):
             yield self._chunk({}, tuple(replace(message, time=self._until) for message in messages))
 
     def _chunk(self, channels: Mapping[str, Channel], messages: tuple[Message, ...]) -> Recording:
-        platform, parameters = self.parser.platform, self.parser.parameters
-        return Recording(channels, name=self.name, platform=platform, parameters=parameters, messages=messages)
+        told = self.parser
+        return Recording(
+            channels,
+            name=self.name,
+            notes=told.notes,
+            platform=told.platform,
+            parameters=told.parameters,
+            messages=messages,
+        )
 
     def _messages(self, first: float, last: float) -> tuple[Message, ...]:
         """The messages that are due by `last`. One that is late, or of unknown age, is put at `first`."""
@@ -234,13 +213,26 @@ class LinkFeed(Feed):
         return tuple(sorted(due, key=lambda message: message.time))
 
 
-def _refuse_a_stranger(log: Recording, layout: Layout, remedy: str = "") -> None:
-    """A source that lacks most of the needed channels is not this vehicle's. A few may be sensors that are off."""
-    found = set(layout.locate(list(log.channels)).values())
-    needed = [index for index, column in enumerate(layout.columns) if not column.optional]
+def _refuse_a_stranger(log: Recording, checker: Checker, remedy: str = "", *, final: bool = True) -> None:
+    """A source that lacks most of the needed channels is not this vehicle's. A few may be sensors that are off.
+
+    Until the list of its channels is `final`, only wrong units count against it.
+    """
+    if not (final or isinstance(checker, Model)):
+        return
+    seen = Translator(checker.vehicle).push(log)
+    if not isinstance(checker, Model):
+        if not seen.quantities:
+            raise ChannelError(
+                f"{log.name} has no channel that can be checked without a model. It has: {listing(log.channels)}. "
+                "Say what they measure with --vehicle FILE, or give a model."
+            )
+        return
+    found = set(checker.layout.locate(list(seen.log.channels)).values())
+    needed = [index for index, column in enumerate(checker.layout.columns) if not column.optional]
     try:
-        lacking = mismatch(log, layout)
-        if 2 * len(found.intersection(needed)) < len(needed):
+        lacking = mismatch(seen.log, checker.layout) if final or found else None
+        if final and 2 * len(found.intersection(needed)) < len(needed):
             raise ChannelError(lacking)
     except ChannelError as error:
         raise ChannelError(f"{error} {remedy}".rstrip()) from None

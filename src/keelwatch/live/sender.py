@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from keelwatch.errors import KeelwatchError, ReadError
-from keelwatch.live.feeds import Parser
+from keelwatch.live.parser import Parser
 from keelwatch.logs.options import TICKS_PER_SECOND, ReadOptions
 from keelwatch.logs.recording import Channel, name_key
 from keelwatch.logs.table.columns import Table
@@ -35,7 +35,7 @@ class Sender:
         table_of: Callable[[bytes], Table],
         named: Callable[[str], str] = str,
     ) -> None:
-        self._parser, self._table_of, self._named = parser, table_of, named
+        self._parser, self._columns, self._table_of, self._named = parser, parser.columns, table_of, named
         self._options = replace(options, channels=None)
         self._pattern: _Pattern | None = None
         self._batches = 0
@@ -47,14 +47,15 @@ class Sender:
         """A sample for each readable line. Its stamp is NaN if it has none."""
         is_short = len(lines) <= _FEW_BYTES
         if is_short and self._pattern and (rows := self._pattern.read(lines)) is not None:
-            return rows
+            return self._columns.joined(rows)
         try:
             table = self._table_of(lines)
             channels, stamps = self._timed(table)
         except (KeelwatchError, pl.exceptions.PolarsError):
-            return self._parser.blank(0)
+            return self._columns.blank(0)
         named = {self._named(name): channel for name, channel in channels.items()}
-        rows, places = self._parser.blank(len(table)), self._parser.hear(named)
+        places = self._columns.hear(named)
+        rows = self._columns.blank(len(table))
         rows[:, 0] = stamps
         for name, place in places.items():
             rows[:, place] = named[name].values
@@ -71,6 +72,7 @@ class Sender:
                 raise
             self.doubt = error
             log = table.recording(ReadOptions(rate=1, decimal=self._options.decimal))
+        self._parser.platform = self._parser.platform or log.platform
         if log.origin is None:
             return log.channels, np.nan
         stamps = next(iter(log.channels.values())).time

@@ -6,10 +6,11 @@ from pathlib import Path
 from urllib.parse import SplitResult, parse_qsl, unquote, urlsplit
 
 from keelwatch.errors import UsageError
-from keelwatch.live.feeds import Feed, LinkFeed, Parser, Replay
+from keelwatch.live.feeds import Feed, LinkFeed, Replay
 from keelwatch.live.links import Link, Serial, StandardInput, Tcp, Udp
+from keelwatch.live.parser import Parser
 from keelwatch.logs import Source, read_with
-from keelwatch.model.model import Model
+from keelwatch.model.checker import Checker
 
 _FORMS = (
     "udp://HOST:PORT, tcp://HOST:PORT, serial://DEVICE?baud=115200, mqtt://HOST:PORT/TOPIC, "
@@ -19,9 +20,9 @@ _SCHEMES = ("udp", "udpin", "tcp", "serial", "mqtt", "mqtts")
 _USUAL_BAUD = 115_200
 
 
-def open_feed(model: Model, source: Source, speed: float | None, delay: float) -> Feed:
+def open_feed(checker: Checker, source: Source, speed: float | None, delay: float) -> Feed:
     """The feed for an address, for `-`, or for a log. It does nothing until it is started."""
-    if isinstance(source, str) and (live := _live_link(model, source)):
+    if isinstance(source, str) and (live := _live_link(checker, source)):
         if speed is not None:
             raise UsageError(f"Only a replay has a speed, and {live[0].name} is live. Leave --speed out.")
         return LinkFeed(*live, delay)
@@ -29,30 +30,27 @@ def open_feed(model: Model, source: Source, speed: float | None, delay: float) -
         raise UsageError(f"{source} is a device or a pipe. Write serial://{source}, or send it to standard input.")
     if speed is not None and not speed > 0:
         raise UsageError(f"The speed must be above 0, or inf for as fast as possible, not {speed}.")
-    return Replay(read_with(source, model.options), model.layout, speed or 1.0)
+    return Replay(read_with(source, checker.options), checker, speed or 1.0)
 
 
-def _live_link(model: Model, source: str) -> tuple[Link, Parser] | None:
+def _live_link(checker: Checker, source: str) -> tuple[Link, Parser] | None:
     if source == "-":
         from keelwatch.live.text import LineParser
 
         link: Link = StandardInput()
-        return link, LineParser(model.layout, model.options, link.name)
-    match = re.fullmatch(r"([A-Za-z]{2,}):(?://)?(.*)", source.strip())
-    if not match or os.path.exists(source):  # noqa: PTH110 (never raises)
+        return link, LineParser(checker, link.name)
+    scheme, rest, name = _parts(source)
+    if not scheme or os.path.exists(source):  # noqa: PTH110 (never raises)
         return None
-    scheme, rest = match[1].lower(), match[2]
-    # Whatever is shown or served leaves out the user name and the password.
-    name = f"{scheme}://{rest.rpartition('@')[2]}"
     if scheme not in _SCHEMES:
         raise UsageError(f"{name} is no source that Keelwatch knows. Give {_FORMS}.")
     if scheme.startswith("mqtt"):
         from keelwatch.live.mqtt import Mqtt
         from keelwatch.live.text import MessageParser
 
-        address, _, topic = rest.partition("/")
-        link = Mqtt(name, _url(scheme, address, name), unquote(topic) or "#")
-        return link, MessageParser(model.layout, model.options, name)
+        _, broker, topic = split_broker(source)
+        link = Mqtt(name, broker, topic or "#")
+        return link, MessageParser(checker, name)
     from keelwatch.live.mavlink import MavlinkParser
 
     if scheme == "serial":
@@ -67,7 +65,23 @@ def _live_link(model: Model, source: str) -> tuple[Link, Parser] | None:
         if not url.port:
             raise UsageError(f"{name} has no port. Write it like {scheme}://127.0.0.1:14770.")
         link = (Tcp if scheme == "tcp" else Udp)(name, url.hostname or "127.0.0.1", url.port)
-    return link, MavlinkParser(model.layout, name, model.options.system)
+    return link, MavlinkParser(checker, name)
+
+
+def _parts(address: str) -> tuple[str, str, str]:
+    """The scheme if there is one, the rest, and a name to show, which leaves out the user and the password."""
+    match = re.fullmatch(r"([A-Za-z]{2,}):(?://)?(.*)", address.strip())
+    scheme, rest = (match[1].lower(), match[2]) if match else ("", address)
+    return scheme, rest, f"{scheme}://{rest.rpartition('@')[2]}".removeprefix("://")
+
+
+def split_broker(address: str) -> tuple[str, SplitResult, str]:
+    """The name to show, the broker and the topic of `mqtt://HOST:PORT/TOPIC`."""
+    scheme, rest, name = _parts(address)
+    if scheme not in ("mqtt", "mqtts"):
+        raise UsageError(f"{name} is not an MQTT broker. Write it like mqtt://127.0.0.1:1883/keelwatch.")
+    broker, _, topic = rest.partition("/")
+    return name, _url(scheme, broker, name), unquote(topic)
 
 
 def split_address(address: str) -> tuple[str, int]:

@@ -13,16 +13,14 @@ from functools import partial
 import numpy as np
 
 from keelwatch.errors import ReadError
-from keelwatch.live.feeds import GRACE, Parser
 from keelwatch.live.links import Parcel
+from keelwatch.live.parser import GRACE, Parser
 from keelwatch.live.sender import Sender
-from keelwatch.logs.options import ReadOptions
-from keelwatch.logs.recording import name_key
 from keelwatch.logs.table import delimited, jsonl
 from keelwatch.logs.table.columns import NotALogError, Table
 from keelwatch.logs.table.names import channel_names
 from keelwatch.logs.timing.ticks import Ticks
-from keelwatch.signals.layout import Layout
+from keelwatch.model.checker import Checker
 from keelwatch.support.types import Floats
 
 _LONGEST_LINE = 2**20
@@ -34,14 +32,14 @@ _MOST_TOPICS = 5000
 class LineParser(Parser):
     """CSV or JSON Lines, whichever the first lines turn out to be."""
 
-    def __init__(self, layout: Layout, options: ReadOptions, name: str) -> None:
-        super().__init__(layout)
-        self._name, self._options = name, replace(options, channels=None)
+    def __init__(self, checker: Checker, name: str) -> None:
+        super().__init__(checker, name)
+        self._options = replace(checker.options, channels=None)
         self._text = b""
         self._began = math.inf
         self._sender: Sender | None = None
         self._counted = 0
-        self._ticks, self._same_second = Ticks(), self.blank(0)
+        self._ticks, self._same_second = Ticks(), self.columns.blank(0)
 
     def parse(self, parcels: Sequence[Parcel]) -> Floats:
         """The rows of the whole lines so far."""
@@ -60,7 +58,7 @@ class LineParser(Parser):
         end = self._whole() if self._sender else 0
         lines, self._text = self._text[:end], self._text[end:][-_LONGEST_LINE:]
         if not (self._sender and lines.strip()):
-            return self.blank(0)
+            return self.columns.blank(0)
         rows = self._sender.read(lines)
         self.unreadable += max(0, lines.strip().count(b"\n") + 1 - len(rows))
         if self._sender.has_clock or np.isnan(rows).all():
@@ -76,19 +74,19 @@ class LineParser(Parser):
         return max(self._text.rfind(b"\n"), self._text.rfind(b"\r")) + 1
 
     def _find_format(self, patient: bool) -> Sender | None:
-        """A header that names none of the model's channels may be a title, so it is believed only in the end."""
+        """A header that names no channel of use may be a title, so it is believed only in the end."""
         self._text = self._text.removeprefix(codecs.BOM_UTF8)
         lines = self._text[: self._whole()].splitlines(keepends=True)[:_HEAD_LINES]
         if any(re.match(rb'\s*\{\s*"', line) for line in lines[:5]):
-            return Sender(self, self._options, partial(_json_table, self._name))
+            return Sender(self, self._options, partial(_json_table, self.name))
         patient = patient and len(lines) < _HEAD_LINES
         with suppress(*[ReadError] * patient):
             dialect = delimited.sniff(
-                [line.decode(errors="replace") for line in lines], self._name, self._options.decimal
+                [line.decode(errors="replace") for line in lines], self.name, self._options.decimal
             )
-            if dialect and (not patient or self.layout.locate(channel_names(tuple(dialect.header.names))[0])):
+            if dialect and (not patient or any(map(self.columns.wants, channel_names(tuple(dialect.header.names))[0]))):
                 self._text, self.complete = self._text[sum(map(len, lines[: dialect.start])) :], True
-                table_of = partial(delimited.table, dialect=dialect, name=self._name, options=self._options)
+                table_of = partial(delimited.table, dialect=dialect, name=self.name, options=self._options)
                 return Sender(self, self._options, table_of)
         if len(lines) == _HEAD_LINES:
             self._text = self._text[sum(map(len, lines[: _HEAD_LINES // 2])) :]
@@ -96,9 +94,9 @@ class LineParser(Parser):
 
     def _spread(self, rows: Floats, *, last: bool = False) -> Floats:
         """Space out the rows of each second, where a clock of whole seconds is too coarse for the model's rows."""
-        if self.layout.step > 2 / 3:
+        if self.columns.step > 2 / 3:
             return rows
-        stamps, rows = self._ticks.push(rows[:, 0], last=last), np.concatenate([self._same_second, rows])
+        stamps, rows = self._ticks.push(rows[:, 0], last=last), self.columns.joined(self._same_second, rows)
         rows, self._same_second = rows[: len(stamps)], rows[len(stamps) :]
         rows[:, 0] = stamps
         return rows
@@ -109,25 +107,25 @@ class MessageParser(Parser):
 
     remedy = "On MQTT a channel is a key of the payload, or `topic.key`. Check the topic as well."
 
-    def __init__(self, layout: Layout, options: ReadOptions, name: str) -> None:
-        super().__init__(layout)
-        self._name, self._options = name, options
+    def __init__(self, checker: Checker, name: str) -> None:
+        super().__init__(checker, name)
+        self._options = checker.options
         self._senders: dict[str, Sender] = {}
-        self._keys = set(map(name_key, layout.names))
         self._lead = 0.0
         """The senders' clock less the time of arrival."""
 
     def parse(self, parcels: Sequence[Parcel]) -> Floats:
-        """One sample per record that holds a channel of the model."""
+        """One sample per record that holds a channel of use."""
         records = [(parcel, record) for parcel in parcels for record in _records(parcel)]
         if not records:
-            return self.blank(0)
+            return self.columns.blank(0)
         topics: dict[str, list[int]] = {}
         for place, (parcel, _) in enumerate(records):
             topics.setdefault(parcel.topic, []).append(place)
-        rows, unclocked = self.blank(len(records)), np.zeros(len(records), dtype=bool)
-        for topic, places in topics.items():
-            rows[places], unclocked[places] = self._read(topic, [records[place][1] for place in places])
+        read = [self._read(topic, [records[place][1] for place in places]) for topic, places in topics.items()]
+        rows, unclocked = self.columns.blank(len(records)), np.zeros(len(records), dtype=bool)
+        for places, (own, lacks_clock) in zip(topics.values(), read, strict=True):
+            rows[places], unclocked[places] = self.columns.joined(own), lacks_clock
         arrivals = np.array([parcel.arrival for parcel, _ in records])
         retained = np.array([parcel.retained for parcel, _ in records], dtype=bool)
         used = ~np.isnan(rows[:, 1:]).all(axis=1)
@@ -142,12 +140,12 @@ class MessageParser(Parser):
     def _read(self, topic: str, records: list[bytes]) -> tuple[Floats, bool]:
         """Exactly one row per record of a topic, and whether they lack a clock."""
         sender = self._senders.get(topic) or Sender(
-            self, self._options, partial(_json_table, self._name), partial(self._named, topic)
+            self, self._options, partial(_json_table, self.name), partial(self._named, topic)
         )
         rows = sender.read(b"\n".join(records))
         if len(rows) != len(records):
             singles = [sender.read(record) for record in records]
-            rows = np.concatenate([row if len(row) == 1 else self.blank(1) for row in singles])
+            rows = self.columns.joined(*(row if len(row) == 1 else self.columns.blank(1) for row in singles))
             self.unreadable += sum(len(row) != 1 for row in singles)
         # Having no clock is fine, but one whose unit is unclear is for the user to settle.
         if sender.doubt and not isinstance(sender.doubt, NotALogError) and not np.isnan(rows).all():
@@ -157,10 +155,10 @@ class MessageParser(Parser):
         return rows, not sender.has_clock
 
     def _named(self, topic: str, key: str) -> str:
-        """The fullest of a key's names that the model knows."""
+        """The fullest of a key's names that is known."""
         leaf = topic.rpartition("/")[2]
         names = (topic, leaf) if key == topic else (f"{topic}.{key}", f"{leaf}.{key}")
-        return next((name for name in names if name_key(name) in self._keys), key)
+        return next((name for name in names if self.columns.knows(name)), key)
 
 
 def _json_table(name: str, lines: bytes) -> Table:

@@ -2,12 +2,12 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from keelwatch.live.columns import widened
 from keelwatch.logs.timing.jumps import Clock
-from keelwatch.signals.layout import Layout
 from keelwatch.support.types import Bools, Floats
 
 DELAY = 0.5
@@ -17,22 +17,23 @@ _LONGEST_GAP = 200_000
 _MOST_WAITING = 100_000
 _REMEMBERED = 20_000
 """At least this many of the latest samples are known again if they come twice."""
+_NAN_BITS = np.array(np.nan).view(np.uint64)
 
 
 class Timekeeper:
-    """Puts samples in order. A sample is a row: its stamp, then the layout's columns, NaN where not measured.
+    """Puts samples in order. A sample is a row: its stamp, then its channels, NaN where not measured.
 
     `push`, `flush` and `close` yield blocks of rows on the stream's clock, which starts at 0 and never runs
     back, and None where the source's clock started again and a new mission begins.
     """
 
-    def __init__(self, layout: Layout, delay: float = DELAY) -> None:
+    def __init__(self, step: float, delay: float = DELAY) -> None:
         self.dropped = Counter[str]()
-        self._step = layout.step
-        self._wait = max(delay, 2.5 * layout.step)
-        leap = self._wait + max(DELAY, layout.step)
-        self._clock = Clock(leap, lasting=3 * leap, longest_gap=_LONGEST_GAP * layout.step)
-        self._waiting = np.empty((0, len(layout.columns) + 1))
+        self._step = step
+        self._wait = max(delay, 2.5 * step)
+        leap = self._wait + max(DELAY, step)
+        self._clock = Clock(leap, lasting=3 * leap, longest_gap=_LONGEST_GAP * step)
+        self._waiting = np.empty((0, 1))
         self._suspects = self._waiting
         """Rows whose stamps are believed only if the next ones agree with them."""
         self._recent, self._older = set[int](), set[int]()
@@ -41,10 +42,19 @@ class Timekeeper:
         """The stamp of the last row that was given out in this mission."""
         self._origin = self._resume_at = 0.0
         # States are sent only when they change, so they must outlive a late packet or a new mission.
-        self._states = np.flatnonzero([math.isinf(column.hold) for column in layout.columns]) + 1
-        self._state = np.full(len(self._states), np.nan)
-        self._state_at = np.full(len(self._states), -np.inf)
+        self._states = np.empty(0, dtype=np.intp)
+        self._state, self._state_at = np.empty(0), np.empty(0)
         self._state_is_news = False
+
+    def widen(self, states: Sequence[bool]) -> None:
+        """Make room for channels after the present ones. `states` says of them all which stand until sent again."""
+        if (width := len(states) + 1) == self._waiting.shape[1]:
+            return
+        self._waiting, self._suspects = widened(self._waiting, width), widened(self._suspects, width)
+        self._states = np.flatnonzero(states) + 1
+        added = len(self._states) - len(self._state)
+        self._state = np.r_[self._state, np.full(added, np.nan)]
+        self._state_at = np.r_[self._state_at, np.full(added, -np.inf)]
 
     def push(self, rows: Floats) -> Iterator[Floats | None]:
         """Take samples in the order in which they arrived. One that is of unknown age has the stamp -inf."""
@@ -75,7 +85,9 @@ class Timekeeper:
     def _unseen(self, rows: Floats) -> Bools | slice:
         if len(self._recent) > _REMEMBERED:
             self._recent, self._older = set(), self._recent
-        keys = list(map(hash, np.ascontiguousarray(rows).view(f"V{rows.shape[1] * rows.itemsize}")[:, 0].tolist()))
+        # NaN becomes zero bytes, which NumPy trims from a string's end, so a row has one key however wide it is.
+        bits = np.ascontiguousarray(rows).view(np.uint64) ^ _NAN_BITS
+        keys = list(map(hash, bits.view(f"S{rows.shape[1] * rows.itemsize}")[:, 0].tolist()))
         fresh = set(keys) - self._recent - self._older
         self._recent |= fresh
         if len(fresh) == len(keys):
@@ -98,14 +110,15 @@ class Timekeeper:
         rows[:, 0], restarts = clock.follow(rows[:, 0])
         for mission, block in enumerate(np.split(rows, restarts) if restarts else [rows]):
             if mission:
-                yield from self._restart()
+                yield from self.restart()
             if len(block):
                 self._latest = float(np.fmax(self._latest, block[:, 0].max()))
                 self._admit(block)
 
-    def _restart(self) -> Iterator[Floats | None]:
+    def restart(self) -> Iterator[Floats | None]:
+        """End the mission. Times run on in the next."""
         yield from self.flush()
-        self._resume_at = self._given - self._origin + self._step
+        self._resume_at = max(self._resume_at, self._given - self._origin + self._step)
         self._given, self._state_is_news = -math.inf, True
         self._state_at[:] = -np.inf
         self._recent, self._older = set(), set()

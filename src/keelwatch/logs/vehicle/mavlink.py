@@ -121,6 +121,10 @@ class Decoder:
             self._used[identifier] = identifier in _STATES or self.selection.may_want(definitions()[identifier].msgname)
         return self._used[identifier]
 
+    def forget_leak(self) -> None:
+        """Take the hull to be dry again, until the next report."""
+        self._leak_given = None
+
     def _state(self, identifier: int, content: NDArray[Any], time: Floats) -> dict[str, Channel]:
         """Take in the autopilot's parameters and texts. Its heartbeats give a channel."""
         if identifier == _PARAM_VALUE:
