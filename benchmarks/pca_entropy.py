@@ -1,10 +1,8 @@
-"""The pca-entropy method: the paper's tables, simulated trials and speed; or, with --real, ITSC and CrazyPAD."""
+"""The pca-entropy method on simulated runs: the paper's tables, trials and speed."""
 
 from collections import Counter
 from dataclasses import replace
-from pathlib import Path
 
-import datasets
 import numpy as np
 from common import best_time, parser, print_table
 from thruster_paper import MEANS, TABLE_2, TABLE_3, plain
@@ -134,29 +132,6 @@ def onsets(model):
         yield f"{max(delays):.1f} s"
 
 
-def real(data):
-    from sklearn.metrics import roc_auc_score
-
-    rows = []
-    for title, recorded in (("ITSC", datasets.itsc(data)), ("CrazyPAD", datasets.crazypad(data))):
-        seen = {"default": [], "paper": []}
-        for train, test in datasets.group_splits(recorded):
-            for name, model in fit_all([(run.label, run.log) for run in train], seen).items():
-                for run in test:
-                    result, chances = model.check(run.log), model.diagnose(run.log).probabilities
-                    seen[name].append((run.label, result, max(chances, key=chances.get, default="")))
-        for name, outcomes in seen.items():
-            faulty = np.array([label != "healthy" for label, _, _ in outcomes])
-            verdicts = np.array([result.verdict for _, result, _ in outcomes])
-            area = roc_auc_score(faulty, [result.peak or 0 for _, result, _ in outcomes])
-            named = balanced([(label, named) for label, _, named in outcomes])
-            detected = f"{np.sum(verdicts[faulty] == 'fault')} of {faulty.sum()}"
-            alarmed = f"{np.sum(verdicts[~faulty] != 'healthy')} of {np.sum(~faulty)}"
-            rows.append([title, name, detected, alarmed, f"{area:.2f}", "" if name == "paper" else f"{named:.2f}"])
-    headers = ["Data", "Preset", "Faults detected", "Healthy runs alarmed", "AUC of peak score", "Balanced accuracy"]
-    print_table("Real data", headers, rows)
-
-
 def speed():
     def four(*arguments, **options):
         log = simulated(*arguments, **options)
@@ -173,11 +148,7 @@ def speed():
 if __name__ == "__main__":
     arguments = parser(__doc__, data=False)
     arguments.add_argument("--only", choices=("tables", "trials", "speed"), help="print one part")
-    arguments.add_argument("--real", metavar="DATA", type=Path, help="score ITSC and CrazyPAD in this folder instead")
     options = arguments.parse_args()
-    if options.real:
-        real(options.real)
-    else:
-        for part in (tables, trials, speed):
-            if options.only in (None, part.__name__):
-                part()
+    for part in (tables, trials, speed):
+        if options.only in (None, part.__name__):
+            part()

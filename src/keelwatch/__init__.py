@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from keelwatch.errors import KeelwatchError
 
 if TYPE_CHECKING:
+    from keelwatch.acceptance import accept
     from keelwatch.alarms.events import Event
     from keelwatch.evaluation import evaluate
     from keelwatch.examples import Example, Span
@@ -42,6 +43,7 @@ _HOMES = {
     "Result": "model.result",
     "Span": "examples",
     "Stream": "model.stream",
+    "accept": "acceptance",
     "check": "model.checker",
     "stream": "model.checker",
     "evaluate": "evaluation",
@@ -64,6 +66,7 @@ __all__ = [
     "Result",
     "Span",
     "Stream",
+    "accept",
     "check",
     "evaluate",
     "fit",

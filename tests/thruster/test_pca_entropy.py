@@ -223,7 +223,7 @@ def test_one_healthy_log_is_enough():
 
 def test_the_pictures_show_what_the_rules_saw(model):
     result = model.check(thruster(seed=517, fault="thick-rope", onset=10))
-    entropy, _, cloud, traces, means = (figure for _, _, figure in pictures(result))
+    _, entropy, _, cloud, traces, means = (figure for _, _, figure in pictures(result))
     line, *thresholds = entropy.data
     assert line.y[line.x < 10][-1] < thresholds[0].y[0] < thresholds[1].y[0] < line.y[-1]
     assert max(cloud.data[1:], key=lambda vector: abs(vector.x[1])).text[1] == "vibration"

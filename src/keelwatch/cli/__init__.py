@@ -13,7 +13,19 @@ from keelwatch import __version__
 from keelwatch.cli.terminal import abandon_output, note
 from keelwatch.errors import KeelwatchError
 
-COMMANDS = ("demo", "inspect", "fit", "check", "watch", "evaluate", "sensitivity", "select", "augment", "simulate")
+COMMANDS = (
+    "demo",
+    "inspect",
+    "fit",
+    "check",
+    "watch",
+    "accept",
+    "evaluate",
+    "sensitivity",
+    "select",
+    "augment",
+    "simulate",
+)
 """Each is a module of this package with a `command`."""
 _UNWRITABLE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 

@@ -15,6 +15,7 @@ from functools import cached_property
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from keelwatch.signals.layout import Column
 from keelwatch.signals.spectra import periodogram
 from keelwatch.support.types import Bools, Floats
 
@@ -136,6 +137,20 @@ class Shaft:
 
 
 @dataclass(frozen=True, eq=False)
+class Spectrum:
+    """One channel's mean spectrum, for a plot. Arrays have shape (bins,)."""
+
+    channel: str
+    unit: str
+    speed: float
+    """The shaft's, in Hz; NaN if it is unknown."""
+    frequencies: Floats
+    levels: Floats
+    limit: Floats
+    """For tones other than the harmonics; NaN where there is none."""
+
+
+@dataclass(frozen=True, eq=False)
 class OrderSpectra:
     """Spectra, split into the shaft's harmonics and the rest."""
 
@@ -173,6 +188,18 @@ class OrderSpectra:
         taken[:, :-1] |= self.harmonic[:, 1:] > 0
         taken[:, : MAIN_LOBE + 1] = True
         return np.where(taken, self.spectra.floor, self.spectra.levels)
+
+    @cached_property
+    def other_peaks(self) -> Bools:
+        """Shape (windows, bins): the tops of the tones that are not among the harmonics."""
+        peaks: Bools = self.spectra.peaks & (self.remainder == self.spectra.levels)
+        return peaks
+
+    def mean_spectrum(self, column: Column, limit: Floats | float = np.nan) -> Spectrum:
+        """Over all the windows."""
+        mean = Spectra(self.spectra.power.mean(axis=0, keepdims=True), self.spectra.resolution)
+        limits, speed = np.broadcast_to(limit, mean.frequencies.shape), float(np.median(self.speed))
+        return Spectrum(column.name, column.unit, speed, mean.frequencies, mean.levels[0], limits)
 
     def is_synchronous(self, window: int, frequency: float) -> bool:
         """Whether a tone is a whole multiple of the shaft's speed, as nearly as both are known."""

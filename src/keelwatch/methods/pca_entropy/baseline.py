@@ -89,7 +89,7 @@ class Baseline:
 
         passes = [draft.apply(frames, allow_for_motion=False) for frames in healthy]
         valid, steadiness = (np.concatenate([getattr(one, name) for one in passes]) for name in ("valid", "steadiness"))
-        if np.count_nonzero(valid) < 2:
+        if throttles and 10 * np.count_nonzero(valid) < np.count_nonzero(complete):
             raise FitError(
                 "The throttle never rests in the healthy logs, so pca-entropy has no steady running to learn from. "
                 "Hold each setting for a few seconds, or use the default method."

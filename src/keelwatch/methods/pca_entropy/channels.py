@@ -9,6 +9,7 @@ import numpy as np
 from keelwatch.errors import FitError, UsageError
 from keelwatch.logs.recording import matching
 from keelwatch.methods.base import Training
+from keelwatch.methods.pca_entropy.throttle import is_held
 from keelwatch.signals.frames import Frames
 from keelwatch.signals.layout import FINEST_STEP, Column, Layout
 from keelwatch.support.types import Floats
@@ -106,11 +107,12 @@ def vibration_axes(layout: Layout, parts: Mapping[str, int], options: Mapping[st
     return [chosen] if options.get("vibration") else [chosen, *others]
 
 
-def throttle_columns(layout: Layout, parts: Mapping[str, int]) -> list[int]:
-    """The throttle, or every command that could be it."""
+def throttle_columns(training: Training, parts: Mapping[str, int]) -> list[int]:
+    """The throttle or, of several commands, those that mostly rest. An autopilot's move to make up for a fault."""
     if "throttle" in parts:
         return [parts["throttle"]]
-    return [i for i, column in enumerate(layout.columns) if _part_of(column) == "throttle"]
+    commands = [i for i, column in enumerate(training.layout.columns) if _part_of(column) == "throttle"]
+    return [i for i in commands if all(is_held(run.values[:, i]).mean() > 0.5 for run in training.healthy)]
 
 
 def tachometer_factor(layout: Layout, parts: Mapping[str, int]) -> float | None:

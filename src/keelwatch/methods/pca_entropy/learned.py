@@ -11,8 +11,9 @@ from functools import cached_property
 import numpy as np
 
 from keelwatch.methods.finding import HEALTHY
+from keelwatch.methods.pca_entropy.monitor import FLOOR
 from keelwatch.methods.pca_entropy.profile import Profile
-from keelwatch.methods.pca_entropy.tones import NOISE, TONE
+from keelwatch.methods.pca_entropy.tones import HARMONIC, NON_SYNCHRONOUS
 from keelwatch.support.types import Bools, Floats
 
 _SIZES = np.exp(np.linspace(-0.8, 0.8, 33))
@@ -29,13 +30,15 @@ _SHRINKAGE = 5
 _UNEXPLAINED, _CLOSE = 0.6, 2.0
 """A run is of no known kind if the best leaves this share of its departure, and this many deviations, unexplained."""
 _NEIGHBOURS = 3
+_TONE_KINDS = (HARMONIC, NON_SYNCHRONOUS)
 
 
 def features_of(profile: Profile, relative: Bools) -> Floats:
     """Each channel's log spread, then each one's shift, then entropy, squareness and correlations.
 
     Where vibration is judged by order, two more follow: how far the higher harmonics, and the other tones, have
-    outgrown the overall spread. Unbalance needs none, since it is what makes the spread grow alone.
+    outgrown the overall spread, once over their limits.
+    Unbalance needs none, since it is what makes the spread grow alone.
     """
     shift = np.where(relative, 2 * np.log(np.maximum(1 + profile.shift, 0.01)), np.arcsinh(profile.shift))
     correlation = profile.covariance / np.outer(profile.spread, profile.spread)
@@ -47,10 +50,12 @@ def features_of(profile: Profile, relative: Bools) -> Floats:
 def _order_features(profile: Profile) -> Floats:
     if not profile.tones:
         return np.empty(0)
-    ratios = [[tone.amplitude / tone.usual for tone in tones] for tones in profile.tones if tones]
-    growth = np.log(np.fmax.reduce([np.ones(NOISE + 1), *np.array(ratios)]))
-    excess: Floats = np.maximum(np.array([growth[1:TONE].max(), growth[TONE]]) - np.log(max(profile.spread[0], 1)), 0)
-    return excess
+    growth = np.zeros(2)
+    for tone in (tone for tones in profile.tones for tone in tones if tone.score > FLOOR):
+        if tone.kind in _TONE_KINDS:
+            place = _TONE_KINDS.index(tone.kind)
+            growth[place] = max(growth[place], np.log(tone.amplitude / tone.usual / max(profile.spread[0], 1)))
+    return growth
 
 
 def feature_names(channels: Sequence[str]) -> list[str]:
@@ -108,12 +113,14 @@ class Examples:
         order, sizes = np.argsort(-odds, kind="stable"), joint.argmax(axis=1)
         best, second = ((kind, sizes[kind]) for kind in order[:2])
         left, whole = (np.sum(part**2 / kinds.noise) for part in (departure - kinds.means[best], departure))
+        # That neither has a tone is no likeness.
+        mean_misfit = misfit[best].sum() / max(np.count_nonzero(misfit[best]), 1)
         nearest = np.argsort((np.square(self.features - features) / kinds.noise).sum(axis=1), kind="stable")
         graded = [self.severities[i] for i in nearest if self.labels[i] == kinds.names[best[0]]]
         return Match(
             probabilities={kinds.names[kind]: round(float(odds[kind] / odds.sum()), 6) for kind in order},
             decisive=int(np.argmax(each[best] - each[second])),
-            familiar=bool(left < _UNEXPLAINED**2 * whole or misfit[best].mean() < _CLOSE**2),
+            familiar=bool(left < _UNEXPLAINED**2 * whole or mean_misfit < _CLOSE**2),
             severities=[severity for severity in graded if severity is not None][:_NEIGHBOURS],
         )
 

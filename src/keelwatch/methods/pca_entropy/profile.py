@@ -78,5 +78,4 @@ def profile_of(frames: Frames, monitor: Monitor, limit: float, step: float) -> P
 def _median_tones(comparison: Comparison, windows: Ints) -> list[Tone]:
     if not len(windows := np.unique(windows[windows >= 0])):
         return []
-    medians = windows[np.argsort(comparison.score[windows], axis=0, kind="stable")[len(windows) // 2]]
-    return [comparison.tone(window, part) for part, window in enumerate(medians.tolist())]
+    return [comparison.tone(window, part) for part, window in enumerate(comparison.median_windows(windows))]

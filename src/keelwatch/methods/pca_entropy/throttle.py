@@ -68,7 +68,7 @@ class Throttle:
         return f"{column.name} is {' or '.join(spans)}"
 
 
-def is_held(settings: Floats) -> Bools:
-    """The rows whose setting is that of the row before."""
-    held: Bools = np.abs(np.diff(settings, prepend=np.nan)) <= SAME_SETTING * np.abs(settings)
+def is_held(settings: Floats, tolerance: float = SAME_SETTING) -> Bools:
+    """The rows whose setting is that of the row before, within this share of it."""
+    held: Bools = np.abs(np.diff(settings, prepend=np.nan)) <= tolerance * np.abs(settings)
     return held

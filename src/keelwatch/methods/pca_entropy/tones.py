@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from keelwatch.methods.pca_entropy.windows import Vibration, Windows
 from keelwatch.signals.layout import Column
-from keelwatch.signals.orders import FEWEST_SAMPLES, HARMONICS, MAIN_LOBE, OrderSpectra, Shaft
+from keelwatch.signals.orders import FEWEST_SAMPLES, HARMONICS, MAIN_LOBE, OrderSpectra, Shaft, Spectrum
 from keelwatch.support.types import Floats, Ints, State
 from keelwatch.support.words import quantity
 
@@ -64,11 +64,26 @@ class Comparison:
     deviation: Floats
     bins: Ints
     """Shape (windows, 2): where the worst other tone and the worst noise are."""
+    mask: Floats
+    """Shape (windows, bins): the most that healthy runs show, apart from the harmonics."""
 
     @cached_property
     def score(self) -> Floats:
         """In healthy deviations; negative where a harmonic has shrunk."""
         return np.nan_to_num((self.amplitude - self.usual) / self.deviation)
+
+    def limits(self, threshold: float) -> Floats:
+        """The amplitudes at which the scores reach `threshold`."""
+        return self.usual + threshold * self.deviation
+
+    def median_windows(self, among: Ints) -> list[int]:
+        """For each score, the window in which it is the median."""
+        ranks = np.argsort(self.score[among], axis=0, kind="stable")
+        return [int(among[rank]) for rank in ranks[len(among) // 2]]
+
+    def mean_spectrum(self, column: Column, threshold: float) -> Spectrum:
+        """With the level at which another tone scores `threshold`."""
+        return self.orders.mean_spectrum(column, np.median(self.mask, axis=0) * (1 + threshold * LEAST_DEVIATION))
 
     def latest(self, rows: Ints, window: int) -> Ints:
         """For each row, the window that stands for it: the last to end within half a window's rows. Else -1."""
@@ -165,10 +180,11 @@ class HealthySpectrum:
         mask = scale * np.maximum(np.maximum(direct, folded), self.frequency_mask)
         mask = np.maximum(mask, _LEAST_AMPLITUDE * np.sqrt(spectra.power.sum(axis=1, keepdims=True)) + 1e-300)
         ratio = orders.remainder / mask
-        tones = spectra.peaks & (orders.remainder == spectra.levels)
         # Noise is judged by the floor, so that a tone's flanks do not count as noise.
         noise = _NOISE_PEAKS * spectra.floor
-        bins = np.column_stack([np.where(tones, ratio, 1e-9 * ratio).argmax(axis=1), (noise / mask).argmax(axis=1)])
+        bins = np.column_stack(
+            [np.where(orders.other_peaks, ratio, 1e-9 * ratio).argmax(axis=1), (noise / mask).argmax(axis=1)]
+        )
         each = np.arange(len(bins))
         others = np.column_stack([orders.remainder[each, bins[:, 0]], noise[each, bins[:, 1]]])
         limits = np.take_along_axis(mask, bins, axis=1)
@@ -178,11 +194,14 @@ class HealthySpectrum:
         usual = np.hstack([np.maximum(self.means, passing / _NOISE_PEAKS) * scale, limits])
         deviation = LEAST_DEVIATION * usual
         deviation[:, :HARMONICS] = np.maximum(deviation[:, :HARMONICS], self.deviations * scale)
-        return Comparison(windows.ends, orders, np.hstack([orders.amplitudes, others]), usual, deviation, bins)
+        return Comparison(windows.ends, orders, np.hstack([orders.amplitudes, others]), usual, deviation, bins, mask)
 
     def lost_shaft(self, tones: Sequence[Tone]) -> bool:
         """Whether the harmonic that healthy runs show best is missing from its place among a window's tones."""
-        return bool(self.shaft and self.shaft.order and tones[self.shaft.order - 1].kind == BROADBAND)
+        if not (self.shaft and self.shaft.order):
+            return False
+        tone = tones[self.shaft.order - 1]
+        return tone.kind == BROADBAND and 3 * tone.amplitude < tone.usual
 
     def _order_bins(self, windows: Windows, orders: OrderSpectra) -> list[Ints]:
         """Each bin's place in `order_mask`: as it stands, and as the alias of a tone above the Nyquist frequency."""

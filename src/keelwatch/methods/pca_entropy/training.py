@@ -42,7 +42,7 @@ def fit(training: Training) -> Fitted:
     channels, notes = choose_channels(training)
     window = _window(training, channels)
     drive = Drive() if paper else choose_drive(training.healthy, channels)
-    commands = [] if paper else throttle_columns(layout, channels.parts)
+    commands = [] if paper else throttle_columns(training, channels.parts)
     axes = [] if paper else vibration_axes(layout, channels.parts, training.options)
 
     def learn(healthy: Sequence[Frames]) -> Monitor:

@@ -1,4 +1,4 @@
-"""The thruster paper's pictures (its Figures 6, 7 and 9 to 12), and entropy over time."""
+"""The thruster paper's pictures (its Figures 6, 7 and 9 to 12), the order spectrum, and entropy over time."""
 
 from itertools import cycle
 
@@ -11,6 +11,7 @@ from keelwatch.methods.pca_entropy.profile import Profile
 from keelwatch.methods.pca_entropy.training import gallery_of
 from keelwatch.model.result import Result
 from keelwatch.report.pictures import Picture
+from keelwatch.report.spectrum import spectrum_figure
 from keelwatch.report.style import BLUE, GREY, INK, SERIES, VERMILION, label, tint
 from keelwatch.report.thinning import thin
 from keelwatch.signals.align import align
@@ -29,16 +30,38 @@ def pictures(result: Result) -> list[Picture]:
     profile = detector.profile(frames)
     if profile is None:
         return [_traces(detector, []), _means(detector, [])]
-    event = max(result.events, key=lambda event: event.end - event.start, default=None)
-    own = gallery_of([(_THIS, frames.between(event.start, event.end) if event else frames)], detector.channels)
+    event = result.main_event
+    shown = frames.between(event.start, event.end) if event else frames
+    own = gallery_of([(_THIS, shown)], detector.channels)
     colour = VERMILION if event else BLUE
     return [
+        *_orders(detector, shown, result),
         _entropy(detector, frames),
         _plane(detector, profile, colour),
         _components(detector, profile, colour),
         _traces(detector, own),
         _means(detector, own),
     ]
+
+
+def _orders(detector: PcaEntropy, frames: Frames, result: Result) -> list[Picture]:
+    """The spectrum of the vibration axis that came nearest to its limits, if any was judged by order."""
+    if not len(frames) or result.summary is None:
+        return []
+    monitor, threshold = detector.monitor, result.summary.calibration.thresholds["method"]
+    comparisons = monitor.compare(frames, monitor.baseline.apply(frames), detector.layout.step)
+    judged = [
+        (one, spectrum.column) for one, spectrum in zip(comparisons, monitor.spectra, strict=True) if len(one.ends)
+    ]
+    if not judged:
+        return []
+    comparison, column = max(judged, key=lambda pair: pair[0].score.max())
+    spectrum = comparison.mean_spectrum(detector.layout.columns[column], threshold)
+    limits = np.median(comparison.limits(threshold), axis=0)
+    measured = np.flatnonzero(~np.isnan(comparison.orders.amplitudes).any(axis=0))
+    figure = spectrum_figure(spectrum, {float(i + 1): float(limits[i]) for i in measured}, height=320)
+    caption = "Order 1 is once a revolution, where unbalance shows. A bearing's tones lie between the whole orders."
+    return [(f"The spectrum of {spectrum.channel}", caption, figure)]
 
 
 def _entropy(detector: PcaEntropy, frames: Frames) -> Picture:
