@@ -12,7 +12,7 @@ HIDING = "import sys; sys.modules[sys.argv.pop(1)] = None; from keelwatch.cli im
 def folder(boat_model, tmp_path_factory):
     folder = tmp_path_factory.mktemp("extras")
     boat_model.save(folder / "boat.kw")
-    starts = {"tlog": b"", "ulg": b"ULog\x01\x12\x35", "mcap": b"\x89MCAP0\r\n"}
+    starts = {"tlog": b"", "ulg": b"ULog\x01\x12\x35", "mcap": b"\x89MCAP0\r\n", "nc": b"CDF\x01"}
     for ending, start in (starts | {"tdms": b"TDSm", "lvm": b"LabVIEW Measurement", "xlsx": b"PK"}).items():
         (folder / f"log.{ending}").write_bytes(start + bytes(100))
     with Writer(folder / "log.bag") as bag:
@@ -31,6 +31,7 @@ def folder(boat_model, tmp_path_factory):
         ("nptdms", "ni", "inspect log.tdms"),
         ("lvm_read", "ni", "inspect log.lvm"),
         ("fastexcel", "excel", "inspect log.xlsx"),
+        ("netCDF4", "gliders", "inspect log.nc"),
         ("serial", "mavlink", "watch boat.kw serial://no-such-port"),
         ("paho", "mqtt", "watch boat.kw mqtt://127.0.0.1:1/rov"),
         ("distributed", "dask", "check boat.kw log.lvm --scheduler tcp://127.0.0.1:1"),

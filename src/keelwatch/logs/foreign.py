@@ -43,7 +43,7 @@ FOREIGN = (
         "Export it to CSV with Ping Viewer's decode_sensor_binary_log.py.",
     ),
     (rb"s: +[TF] +\d+ +-?\d+ +[1248] ", "a Slocum sensor list (a cache file)", "Give the .dbd or .sbd file beside it."),
-    (rb"the8x3_filename: ", "a Slocum glider's text log (.mlg)", "Give the .dbd or .sbd file of the same name."),
+    (rb".{0,8}the8x3_filename: ", "a Slocum glider's text log (.mlg)", "Give the .dbd or .sbd file of the same name."),
     (
         rb"%?version: [\d.]+\s+%?glider: ",
         "a Seaglider's raw .eng or .log file",

@@ -125,7 +125,7 @@ def _unpacked(variable: Any, shape: tuple[int, ...], default_fills: dict[str, An
     """A value outside `valid_range` is kept: it is what a failing sensor gives."""
     raw, attributes = np.asarray(variable[...]), variable.__dict__
     usual_fill = default_fills[raw.dtype.str[1:]] if raw.itemsize > 1 else []
-    absent = np.zeros(shape, dtype=bool)
+    absent = np.isinf(raw)
     for fill in (attributes.get("_FillValue", usual_fill), attributes.get("missing_value", [])):
         for value in () if isinstance(fill, str) else np.ravel(fill).astype(raw.dtype):
             absent |= raw == value
@@ -135,7 +135,7 @@ def _unpacked(variable: Any, shape: tuple[int, ...], default_fills: dict[str, An
     if "scale_factor" in attributes or "add_offset" in attributes:
         values = values * float(attributes.get("scale_factor", 1)) + float(attributes.get("add_offset", 0))
     dimensions = tuple(name for name, size in zip(variable.dimensions, shape, strict=True) if size != 1)
-    return Variable(dimensions, np.where(absent | np.isinf(values), np.nan, values).squeeze(), attributes)
+    return Variable(dimensions, (np.where(absent, np.nan, values) if absent.any() else values).squeeze(), attributes)
 
 
 def _agreed(one: Variable, other: Variable) -> Variable:

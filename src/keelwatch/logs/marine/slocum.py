@@ -47,8 +47,8 @@ def read(path: Path, options: ReadOptions) -> Recording:
         raise ReadError(f"{path.name} is a Slocum file that is cut or damaged before its first cycle. Fetch it again.")
     starts, ends = _cycles(data, at + _KNOWN_BYTES, listed.sizes)
     end = int(ends.max(initial=at + _KNOWN_BYTES))
-    closed = data[end:].rstrip(b"\0\x1a") == b"X"  # a transfer by modem pads the file
-    size = end if closed else max(len(data), end + 1)
+    # Newer gliders write no end tag, and a transfer by modem pads the file.
+    size = end if data[end:].rstrip(b"\0\x1a") in (b"X", b"") else len(data)
     notes += damage_notes(np.append(0, starts), np.append(at + _KNOWN_BYTES, ends), size, "damaged cycles")
     check_size(path.name, 0, len(starts))
     buffer = np.frombuffer(data + bytes(8), dtype=np.uint8)
@@ -94,7 +94,7 @@ def recording(
         rows, values, unit = series[name]
         if lost or not believed[0]:
             rows, values = rows[believed[rows]], values[believed[rows]]
-        if unit in ("lat", "lon"):
+        if unit in ("lat", "lon") or name.endswith(("_lat", "_lon")):
             values = np.where(np.abs(values) >= _NO_FIX - 8, np.nan, values)  # single precision rounds it
         if len(rows):
             if (key := rows.tobytes()) not in times:

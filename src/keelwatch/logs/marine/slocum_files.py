@@ -50,7 +50,7 @@ def contents(path: Path, notes: list[str]) -> bytes:
             plain += b"" if plain.endswith(_LOST) or at > len(data) else _LOST
             damaged = True
         check_inflated(path, len(plain))
-    if damaged:
+    if damaged or at > len(data):
         notes.append("Part of the compressed file is damaged or cut, and is lost.")
     return bytes(plain)
 
