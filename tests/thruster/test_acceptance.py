@@ -59,6 +59,7 @@ def basis(request, good):
 def test_each_fault_fails_on_its_own_line(basis):
     batch = accept([RIG.run(100), RIG.run(101, None, 1750), *(RIG.run(200, fault) for fault in FAULTS)], **basis)
     assert [unit.verdict for unit in batch.units] == ["pass", "inconclusive", *["fail"] * 6]
+    assert re.search("1750, .* 1698 to 1702", batch.units[1].reason)
     for unit, fault in zip(batch.units[2:], FAULTS, strict=True):
         assert any(FAILS[fault] in line.quantity for line in unit.lines if line.verdict == "fail")
         assert ("worn bearing" in unit.hint) == (fault == "bearing")

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from keelwatch.acceptance import measuring
-from keelwatch.acceptance.limits import ORDERS, Limit
+from keelwatch.acceptance.limits import ORDERS, Limit, figures
 from keelwatch.acceptance.run import SHORTEST, Run
 from keelwatch.acceptance.unit import FAIL, INCONCLUSIVE, Line, Unit, conclude
 from keelwatch.fitting import prepare
@@ -75,7 +75,10 @@ def by_model(log: Recording, limits: Mapping[str, Limit], model: Model) -> Unit:
             _add_orders(found, run, axis, comparison, threshold, with_other="other_tone" in limits)
         else:
             _add_own_orders(found, run, axis)
-    if result.verdict == "inconclusive":
+    if unseen := [one for one in monitor.baseline.throttles if one.is_unseen(run.steady.values).any()]:
+        setting, covered = figures(run.mean(unseen[0].column)), unseen[0].describe(model.layout)
+        found.doubt = f"It was run at {setting}, and the good units only where {covered}. Run it again as they were."
+    elif result.verdict == "inconclusive":
         found.doubt = result.reason
     elif not comparable:
         found.doubt = "Its steady running is at a throttle or a voltage that no good unit was run at."

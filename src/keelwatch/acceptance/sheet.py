@@ -73,4 +73,4 @@ def _figure(unit: Unit) -> Spec | None:
         for line in unit.lines
         if line.quantity.startswith("order") and line.channel == spectrum.channel and line.limit
     }
-    return spectrum_figure(spectrum, harmonics, height=210)
+    return spectrum_figure(spectrum, harmonics, height=200)

@@ -9,7 +9,7 @@ from keelwatch.report.thinning import thin
 from keelwatch.signals.orders import HARMONICS, Spectrum
 
 _POINTS = 1500
-_MOST_ORDERS = 40
+_MOST_ORDERS = 20
 """A plot opens on at most this many, so that the low orders stay apart, unless a higher tone is over its limit."""
 
 
@@ -61,7 +61,7 @@ def spectrum_figure(spectrum: Spectrum, harmonics: Mapping[float, float], height
         "yaxis": {
             "title": {"text": label(f"{spectrum.channel}{unit} RMS")},
             "type": "log",
-            "dtick": 1,
+            "dtick": "D2" if spectrum.levels.max() < 100 * np.median(spectrum.levels) else 1,
             "tickformat": "~g",
         },
     }
