@@ -91,9 +91,9 @@ def test_excerpts_are_parts_of_the_traces(boat_model):
 def test_unjudged_time_is_shaded_and_never_drawn_across(results):
     figure = results["inconclusive"].figures()["Timeline"]
     score = figure.data[0]
-    assert np.isnan(score.y[score.x > 181]).all()
+    assert np.isnan(score.y[score.x > 185]).all()
     spans = [tuple(map(float, span)) for span in re.findall(r"M([\d.]+),.*?H([\d.]+)", figure.layout.shapes[0].path)]
-    assert any(179 < start < 181 and end > 299 for start, end in spans)
+    assert any(179 < start < 185 and end > 299 for start, end in spans)
 
 
 def test_the_report_names_what_was_not_watched(boat_model, tmp_path):

@@ -21,7 +21,7 @@ def show_evaluation(evaluation: "Evaluation") -> None:
 
     say(f"{evaluation.scope}.")
     for name, found in evaluation.methods.items():
-        say(f" {found.statement}", lead=name)
+        say(f" {found.statement}", lead=tables.introduced(name))
     _heading("Detection", f"{tables.DETECTION} Brackets hold 95% intervals.")
     _show_table(tables.detection_table(evaluation))
     if evaluation.first_row:

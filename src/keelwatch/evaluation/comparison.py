@@ -58,7 +58,7 @@ class Evaluation:
     first_row: Diagnosis | None
     """The control: what the first row of each log gives away. None without examples of faults."""
     warnings: list[str]
-    """Reasons to doubt the figures."""
+    """Poor results, and reasons to doubt the figures."""
     notes: list[str]
 
     @property

@@ -1,6 +1,6 @@
 """A control: how well the first row of a log gives its label away."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
@@ -15,9 +15,15 @@ _LARGEST = 1e30
 """The forest works in single precision."""
 
 
-def guess(train: Sequence[Trial], test: Sequence[Trial], layout: Layout, seed: int) -> list[str]:
+def guess(
+    train: Sequence[Trial],
+    test: Sequence[Trial],
+    layout: Layout,
+    translated: Callable[[Recording], Recording],
+    seed: int,
+) -> list[str]:
     """Label the test trials with a random forest that sees only each log's first value in every used channel."""
-    known, new = ([_first_row(trial.span.log, layout) for trial in trials] for trials in (train, test))
+    known, new = ([_first_row(translated(trial.span.log), layout) for trial in trials] for trials in (train, test))
     names, truths = np.unique([trial.truth for trial in train], return_inverse=True)
     forest = RandomForestClassifier(random_state=seed).fit(known, truths, sample_weight=1 / np.bincount(truths)[truths])
     return [str(name) for name in names[forest.predict(new)]]

@@ -1,27 +1,25 @@
 """General outlier detectors, given the same channels, grid and false-alarm budget as Keelwatch's methods."""
 
 from collections.abc import Sequence
-from typing import Any, cast
+from itertools import chain
+from typing import cast
 
 import numpy as np
-from sklearn.ensemble import IsolationForest
-from sklearn.neighbors import LocalOutlierFactor
-from sklearn.svm import OneClassSVM
 
 from keelwatch.alarms.anomalies import AnomalyTracker
 from keelwatch.alarms.calibration import Budget, calibrate
 from keelwatch.errors import FitError
 from keelwatch.evaluation.outcomes import Pass
-from keelwatch.fitting import Prepared
+from keelwatch.evaluation.outliers import Rounds, isolation_forest, local_outlier_factor, one_class_svm
 from keelwatch.logs.recording import Recording
 from keelwatch.methods.base import Detector, Fitted, Training
 from keelwatch.signals.align import align
 from keelwatch.signals.filters import Smoother
-from keelwatch.signals.frames import Frames
+from keelwatch.signals.frames import Frames, has_data
 from keelwatch.signals.layout import Layout
 from keelwatch.signals.roles import shortest_turn
 from keelwatch.signals.spectra import band_levels
-from keelwatch.support.types import Floats
+from keelwatch.support.types import Floats, Ints
 from keelwatch.vehicle.roles import JUDGED, Role
 
 _SMOOTHING_ROWS = 8
@@ -29,92 +27,70 @@ _SMOOTHING_ROWS = 8
 _MOST_ROWS = 3000
 """Learned from, evenly spread: the cost of LOF and of the SVM grows with its square."""
 _INNER_FOLDS = 4
+_TESTED = -1
+"""The group of the rows under test, from which nothing is learned."""
 _CONSTANT = 0.01
 """The scale of a feature that never changed, so that a flag which rises stands far out."""
 
-
-def _forest(known: Floats, new: Floats, seed: int) -> Any:
-    forest = IsolationForest(random_state=seed).fit(known)
-    return np.maximum(np.median(forest.score_samples(known)) - forest.score_samples(new), 0)
-
-
-def _lof(known: Floats, new: Floats, seed: int) -> Any:
-    return -LocalOutlierFactor(min(20, len(known) - 1), algorithm="brute", novelty=True).fit(known).score_samples(new)
-
-
-def _svm(known: Floats, new: Floats, seed: int) -> Any:
-    svm = OneClassSVM(nu=0.05).fit(known)
-    # The sum of kernels levels off at 0 away from the data. Undoing the kernel keeps far rows apart.
-    return np.sqrt(-np.log(np.clip(svm.score_samples(new) / svm.dual_coef_.sum(), 1e-300, 1)))
-
-
-PEERS = {"isolation forest": _forest, "LOF": _lof, "one-class SVM": _svm}
-"""Each ranks rows as its library does, on a scale that rises from about 0, as the calibration expects."""
+PEERS = {"isolation forest": isolation_forest, "LOF": local_outlier_factor, "one-class SVM": one_class_svm}
+"""Each gives scores that rise from about 0, as the calibration expects."""
 
 
 class PeerBench:
-    """One fold's features, made once for all the peers."""
+    """One fold's features, made once for all the peers. The logs must have been translated."""
 
-    def __init__(self, data: Prepared, logs: Sequence[Recording]) -> None:
-        self._data, layout = data, data.layout
-        self._smoothing = int(np.clip(np.median([len(mission) for mission in data.healthy]) / 10, 1, _SMOOTHING_ROWS))
+    def __init__(self, layout: Layout, healthy: Sequence[Recording], logs: Sequence[Recording]) -> None:
+        missions = [frames for log in healthy if has_data(frames := align(log, layout), layout).any()]
+        self._layout, self._healthy = layout, len(missions)
+        smoothing = int(np.clip(np.median([len(mission) for mission in missions]) / 10, 1, _SMOOTHING_ROWS))
         # Smoothed features change slowly, so one row in `hop` is scored, and stands for the next ones.
-        self._hop = (self._smoothing + 1) // 2
-        self._pooled = np.concatenate([self._rows(mission) for mission in data.healthy])
-        self._tests = [(frames.time, self._rows(frames)) for frames in (align(log, layout) for log in logs)]
-        self._rounds = []
-        for blocks in Training(layout, data.healthy).folds(_INNER_FOLDS):
-            held = [np.zeros(len(mission), dtype=bool) for mission in data.healthy]
+        self._hop = (smoothing + 1) // 2
+        groups = [np.zeros(len(mission), dtype=int) for mission in missions]
+        for group, blocks in enumerate(Training(layout, missions).folds(_INNER_FOLDS)):
             for block in blocks:
-                held[block.mission][block.rows] = True
-            self._rounds.append(np.concatenate([rows[:: self._hop] for rows in held]))
-        self._samples = [_Sample(self._pooled[~held]) for held in self._rounds]
-        self._whole = _Sample(self._pooled)
+                groups[block.mission][block.rows] = group
+        self._times, features = list[Floats](), []
+        for frames in chain(missions, (align(log, layout) for log in logs)):
+            self._times.append(frames.time)
+            features.append(_features(frames, layout, smoothing)[:: self._hop].copy())
+        groups += [np.full(len(time), _TESTED) for time in self._times[self._healthy :]]
+        rows = np.concatenate(features)
+        self._judged = ~np.isnan(rows).all(axis=1)
+        self._rounds = _rounds(
+            rows[self._judged], np.concatenate([each[:: self._hop] for each in groups])[self._judged]
+        )
 
     def run(self, name: str, budget: Budget, seed: int) -> list[Pass]:
         """Set a peer's threshold from held-out healthy missions, fit it on them all, and pass it over the logs."""
-        data, scores = self._data, np.full(len(self._pooled), np.nan)
-        for held, sample in zip(self._rounds, self._samples, strict=True):
-            scores[held] = sample.scores(name, seed, self._pooled[held])
-        held_out = self._spread(scores, [mission.time for mission in data.healthy])
-        fitted = Fitted(cast(Detector, None), held_out)  # calibration reads the held-out scores alone
-        threshold = calibrate({"method": fitted}, data.names, data.layout.step, budget).thresholds["method"]
-        times, features = zip(*self._tests, strict=True)
-        scored = self._spread(self._whole.scores(name, seed, np.concatenate(features)) / threshold, times)
-        return [_pass(time, score, data.layout) for time, score in zip(times, scored, strict=True)]
-
-    def _rows(self, frames: Frames) -> Floats:
-        return _features(frames, self._data.layout, self._smoothing)[:: self._hop].copy()
-
-    def _spread(self, scores: Floats, times: Sequence[Floats]) -> list[Floats]:
-        """Pooled scores, back on every row of their missions."""
-        parts = np.split(scores, np.cumsum([len(time[:: self._hop]) for time in times])[:-1])
-        return [np.repeat(part, self._hop)[: len(time)] for part, time in zip(parts, times, strict=True)]
+        pooled = np.full(len(self._judged), np.nan)
+        pooled[self._judged] = PEERS[name](self._rounds, seed)
+        parts = np.split(pooled, np.cumsum([len(time[:: self._hop]) for time in self._times])[:-1])
+        scores = [np.repeat(part, self._hop)[: len(time)] for part, time in zip(parts, self._times, strict=True)]
+        threshold = peak_threshold(scores[: self._healthy], self._layout.step, budget)
+        tested = zip(self._times[self._healthy :], scores[self._healthy :], strict=True)
+        return [_pass(time, score / threshold, self._layout) for time, score in tested]
 
 
-class _Sample:
-    """Standardised rows to learn from."""
+def peak_threshold(held_out: Sequence[Floats], step: float, budget: Budget) -> float:
+    """The threshold that Keelwatch's own calibration gives any detector, from its held-out healthy missions' scores."""
+    fitted = Fitted(cast(Detector, None), held_out)  # calibration reads the held-out scores alone
+    return calibrate({"method": fitted}, [""] * len(held_out), step, budget).thresholds["method"]
 
-    def __init__(self, rows: Floats) -> None:
-        rows = rows[~np.isnan(rows).all(axis=1)]
-        known = np.ma.masked_invalid(rows[:: len(rows) // _MOST_ROWS + 1])
-        self._mean, deviation = known.mean(axis=0).filled(np.nan), known.std(axis=0).filled(0)
-        self._deviation = np.where(deviation > 1e-9 * np.abs(self._mean), deviation, _CONSTANT)
-        # LOF divides by the distance between neighbours, which repeated rows make 0.
-        self._rows = np.unique(self._standard(known.data).round(6), axis=0)
-        if len(self._rows) < 2:
-            raise FitError("The healthy logs are too short or too constant for it. Give longer logs.")
 
-    def scores(self, peer: str, seed: int, new: Floats) -> Floats:
-        """Fit a peer on the sample and score new rows; NaN where a row has no features."""
-        scores, judged = np.full(len(new), np.nan), ~np.isnan(new).all(axis=1)
-        if judged.any():
-            scores[judged] = PEERS[peer](self._rows, self._standard(new[judged]), seed)
-        return scores
-
-    def _standard(self, rows: Floats) -> Floats:
-        standard: Floats = np.nan_to_num((rows - self._mean) / self._deviation).clip(-1e6, 1e6)
-        return standard
+def _rounds(rows: Floats, groups: Ints) -> Rounds:
+    """Standardise by an even sample of the training rows, which are also those to learn from."""
+    training = np.flatnonzero(groups != _TESTED)
+    known = training[:: len(training) // _MOST_ROWS + 1]
+    sample = np.ma.masked_invalid(rows[known])
+    mean, deviation = sample.mean(axis=0).filled(np.nan), sample.std(axis=0).filled(0)
+    deviation = np.where(deviation > 1e-9 * np.abs(mean), deviation, _CONSTANT)
+    standard = np.nan_to_num((rows - mean) / deviation, copy=False).clip(-1e6, 1e6)
+    # LOF divides by the distance between neighbours, which repeated rows make 0.
+    distinct = {(groups[row], standard[row].round(6).tobytes()): row for row in known}
+    rounds = Rounds(standard, groups, np.array(sorted(distinct.values()), dtype=int))
+    if min((len({standard[row].tobytes() for row in learned[:50]}) for learned, _ in rounds), default=0) < 2:
+        raise FitError("The healthy logs are too short or too constant for it. Give longer logs.")
+    return rounds
 
 
 def _features(frames: Frames, layout: Layout, smoothing: int) -> Floats:

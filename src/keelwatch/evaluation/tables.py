@@ -72,6 +72,11 @@ _DETECTION = (
 _DIAGNOSIS = (Measure("called_healthy", "Faults named healthy"), _ACCURACY, _PRECISION, _RECALL, _F1)
 
 
+def introduced(method: str) -> str:
+    """A method's name where it first appears."""
+    return f"{method} (the default method)" if method == "residual" else method
+
+
 def detection_table(evaluation: "Evaluation") -> Table:
     """Every method and peer, by its alarms."""
     columns = {name: found.detection for name, found in evaluation.everyone.items()}

@@ -12,16 +12,21 @@ from keelwatch.evaluation.comparison import Evaluation, Performance
 from keelwatch.evaluation.folds import Trial, plan_folds
 from keelwatch.evaluation.outcomes import Outcome, Pass, outcome_of
 from keelwatch.evaluation.peers import PEERS, PeerBench
+from keelwatch.evaluation.shortfalls import shortfalls
 from keelwatch.examples import Example, Faults, read_missions
-from keelwatch.fitting import Prepared, fit, prepare
+from keelwatch.fitting import fit, prepare
 from keelwatch.logs import Source
 from keelwatch.logs.options import ReadOptions
 from keelwatch.logs.recording import Recording
 from keelwatch.methods import METHODS
 from keelwatch.methods.finding import HEALTHY, INCONCLUSIVE
+from keelwatch.model.checker import VehicleSource
 from keelwatch.model.result import Result
+from keelwatch.signals.layout import Layout
 from keelwatch.support.types import Progress, no_progress
 from keelwatch.support.words import listing
+from keelwatch.vehicle.file import load_vehicle
+from keelwatch.vehicle.translation import translate
 
 UNAIDED = "residual, no examples"
 """The default method on the peers' terms. It also shows how a fault that has no example would fare."""
@@ -31,6 +36,7 @@ def evaluate(
     healthy: Iterable[Source] | Source,
     *,
     faults: Faults = None,
+    vehicle: VehicleSource = None,
     method: str | Sequence[str] = "residual",
     options: Mapping[str, Mapping[str, Any]] | None = None,
     peers: bool = True,
@@ -73,6 +79,7 @@ def evaluate(
     reading = ReadOptions(rate=rate, time=time, time_unit=time_unit, channels=channels, decimal=decimal, system=system)
     given = read_missions(healthy, faults, reading, progress)
     trials = plan_folds([*given.healthy, *given.examples], folds)
+    channel_options = {"vehicle": load_vehicle(vehicle), "commands": commands, "ignore": ignore, "roles": roles}
     rivals = [*([UNAIDED] if given.examples and "residual" in chosen else []), *PEERS] if peers else []
     outcomes: dict[str, list[Outcome]] = {name: [] for name in (*chosen, *rivals)}
     failures: dict[str, str] = {}
@@ -80,11 +87,9 @@ def evaluate(
     total = max(trial.fold for trial in trials) + 1
     for number in range(total):
         train, test = ([trial for trial in trials if (trial.fold == number) is held] for held in (False, True))
-        fold = _Fold(train, test, {"commands": commands, "ignore": ignore, "roles": roles}, budget, seed)
+        fold = _Fold(train, test, channel_options, budget, seed)
         stage, running = f"Fold {number + 1} of {total}", list(outcomes)
         progress(stage, 0)
-        if given.examples:
-            guesses |= zip(test, first_row.guess(train, test, fold.data.layout, seed), strict=True)
         for turn, name in enumerate(running):
             part = _part_of(progress, stage, turn, len(running))
             try:
@@ -95,14 +100,18 @@ def evaluate(
             progress(stage, (turn + 1) / len(running))
         if not outcomes:
             raise FitError(" ".join(dict.fromkeys(failures.values())))
+        if given.examples:
+            guesses |= zip(test, first_row.guess(train, test, fold.layout, fold.translated, seed), strict=True)
     control = metrics.diagnosis(trials, [guesses[trial] for trial in trials]) if guesses else None
+    methods = {name: _performance(found) for name, found in outcomes.items() if name in chosen}
+    poor = [text for name, found in methods.items() for text in shortfalls(name, found, budget)]
     return Evaluation(
         trials,
-        methods={name: _performance(found) for name, found in outcomes.items() if name in chosen},
+        methods=methods,
         peers={name: _performance(found) for name, found in outcomes.items() if name in rivals},
         failures=failures,
         first_row=control,
-        warnings=list(filter(None, [first_row.warning(control) if control else None, _unlearnable(trials)])),
+        warnings=list(filter(None, [*poor, first_row.warning(control) if control else None, _unlearnable(trials)])),
         notes=given.notes,
     )
 
@@ -115,7 +124,7 @@ def chosen_methods(method: str | Sequence[str]) -> list[str]:
     return list(METHODS if "all" in names else dict.fromkeys(names))
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Fold:
     """One round: everything is learned from `train`, even the channels' roles."""
 
@@ -124,6 +133,7 @@ class _Fold:
     channel_options: dict[str, Any]
     budget: Budget
     seed: int
+    _layout: Layout | None = None
 
     @cached_property
     def healthy(self) -> list[Recording]:
@@ -134,13 +144,19 @@ class _Fold:
         """The held-out logs. Each is checked whole, as it would be at sea."""
         return list(dict.fromkeys(trial.span.log for trial in self.test))
 
-    @cached_property
-    def data(self) -> Prepared:
-        return prepare(self.healthy, **self.channel_options)
+    @property
+    def layout(self) -> Layout:
+        """That of the last model that was fitted, which spares surveying the logs again."""
+        self._layout = self._layout or prepare(self.healthy, **self.channel_options).layout
+        return self._layout
+
+    def translated(self, log: Recording) -> Recording:
+        """A log under the names that the layout uses."""
+        return translate(log, self.channel_options["vehicle"]).log
 
     @cached_property
     def bench(self) -> PeerBench:
-        return PeerBench(self.data, self.logs)
+        return PeerBench(self.layout, [*map(self.translated, self.healthy)], [*map(self.translated, self.logs)])
 
     def run(self, name: str, options: Mapping[str, Mapping[str, Any]], progress: Progress) -> list[Outcome]:
         """Fit a method or a peer, and judge the held-out trials."""
@@ -158,6 +174,7 @@ class _Fold:
             progress=progress,
             **self.channel_options | dict(options.get(method, {})),
         )
+        self._layout = model.layout
         passes = {log: _pass(model.check(log)) for log in self.logs}
         naming = aided and any(trial.truth != HEALTHY for trial in (*self.train, *self.test))
         return [
