@@ -24,7 +24,7 @@ def chromium():
 
 
 @contextmanager
-def visit(browser, target, *, width=DESKTOP):
+def visit(browser, target, *, width=DESKTOP, touch=False):
     """Open a file, or a test's own server by URL, and give the page.
 
     A file is given once its plots are drawn. On leaving, the page must have logged no error, and asked
@@ -34,7 +34,7 @@ def visit(browser, target, *, width=DESKTOP):
     url = target.resolve().as_uri() if is_file else target
     own = ("data:", "blob:", "file:" if is_file else "/".join(url.split("/")[:3]) + "/")
     problems = []
-    page = browser.new_page(viewport={"width": width, "height": 900}, offline=is_file)
+    page = browser.new_page(viewport={"width": width, "height": 900}, offline=is_file, has_touch=touch)
     page.set_default_timeout(120_000)
     page.on("pageerror", lambda error: problems.append(str(error)))
     page.on("console", lambda message: message.type == "error" and problems.append(message.text))

@@ -124,7 +124,9 @@ def test_only_an_unknown_column_that_looks_alike_is_offered_for_a_missing_one(bo
 def test_examples_never_soften_the_advice():
     healthy = [mission(seed) for seed in range(8)]
     examples = [
-        keelwatch.Example(boat(seed=20 + n, fault="thrust-loss", severity=severity), "thrust-loss", severity, start=150)
+        keelwatch.Example(
+            boat(seed=20 + n, fault="thrust-loss", severity=severity), "thrust-loss", severity=severity, start=150
+        )
         for n, severity in enumerate((0.4, 0.6, 0.8, 0.95))
     ]
     plain, taught = keelwatch.fit(healthy), keelwatch.fit(healthy, faults=examples)

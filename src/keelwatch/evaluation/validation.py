@@ -111,7 +111,7 @@ def evaluate(
         peers={name: _performance(found) for name, found in outcomes.items() if name in rivals},
         failures=failures,
         first_row=control,
-        warnings=list(filter(None, [*poor, first_row.warning(control) if control else None, _unlearnable(trials)])),
+        warnings=list(filter(None, [first_row.warning(control) if control else None, _unlearnable(trials), *poor])),
         notes=given.notes,
     )
 

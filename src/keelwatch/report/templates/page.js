@@ -52,7 +52,10 @@ async function draw(plot) {
   const { clock, links } = layout.meta ?? {};
   plot.dataset.height = layout.height;
   if (buttons) layout.dragmode = false;
-  if (buttons && layout.scene) layout.scene.dragmode = false;
+  // A plot in three dimensions swallows these even when it is told not to zoom.
+  for (const type of layout.scene ? ["wheel", "touchstart", "touchmove"] : []) {
+    plot.addEventListener(type, (event) => event.stopPropagation(), { capture: true, passive: true });
+  }
   if (clock) {
     plot.classList.add("clock");
     Object.assign(layout.xaxis, clockTicks(layout.xaxis.range, plot.clientWidth), { title: null });
