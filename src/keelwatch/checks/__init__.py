@@ -3,9 +3,20 @@
 from collections.abc import Sequence
 
 from keelwatch.checks.actuators import ActuatorCheck
+from keelwatch.checks.autopilot import AutopilotCheck
 from keelwatch.checks.base import Check
+from keelwatch.checks.battery import BatteryCheck
+from keelwatch.checks.buoyancy import BuoyancyCheck
+from keelwatch.checks.compass import CompassCheck
+from keelwatch.checks.control import ControlCheck
+from keelwatch.checks.depth import DepthCheck
+from keelwatch.checks.heat import HeatCheck
+from keelwatch.checks.hull import HullCheck
 from keelwatch.checks.leak import LeakCheck
 from keelwatch.checks.own_alarm import OwnAlarmCheck
+from keelwatch.checks.ranges import RangeCheck
+from keelwatch.checks.saturation import SaturationCheck
+from keelwatch.checks.sensors import SensorCheck
 from keelwatch.checks.signals import Signals
 from keelwatch.checks.thrusters import ThrusterCheck
 from keelwatch.support.types import State
@@ -13,6 +24,17 @@ from keelwatch.support.types import State
 CHECKS: tuple[type[Check], ...] = (
     LeakCheck,
     ThrusterCheck,
+    BuoyancyCheck,
+    HullCheck,
+    SensorCheck,
+    RangeCheck,
+    DepthCheck,
+    CompassCheck,
+    ControlCheck,
+    SaturationCheck,
+    BatteryCheck,
+    HeatCheck,
+    AutopilotCheck,
     OwnAlarmCheck,
     ActuatorCheck,
 )

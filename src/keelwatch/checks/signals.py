@@ -14,8 +14,8 @@ from keelwatch.methods.evidence import Evidence
 from keelwatch.signals.align import Aligner
 from keelwatch.signals.frames import Frames
 from keelwatch.signals.layout import Column, Layout
-from keelwatch.support.types import Bools, Floats
-from keelwatch.support.words import rounded
+from keelwatch.support import words
+from keelwatch.support.types import Bools, Floats, Ints
 from keelwatch.vehicle.description import Vehicle
 from keelwatch.vehicle.quantities import Quantity, quantity_named
 from keelwatch.vehicle.roles import Role
@@ -23,6 +23,8 @@ from keelwatch.vehicle.translation import Translation
 from keelwatch.vehicle.units import conversion
 
 _BLOCK_ROWS = 8192
+_THINNED_STEP = 0.5
+"""Seconds. Telemetry brings most quantities no faster."""
 _MOST_MESSAGES = 100_000
 
 
@@ -68,6 +70,36 @@ class Signals:
         """The rows in which the vehicle runs: all of them, if the log does not say."""
         return self["armed"] > 0 if "armed" in self else np.ones(len(self), dtype=bool)
 
+    @cached_property
+    def efforts(self) -> Floats:
+        """Shape (rows, thrusters): each one's effort from -1 to 1, or NaN."""
+        return self.vehicle.efforts(self)
+
+    @cached_property
+    def demands(self) -> Floats:
+        """Shape (rows, 6): what the efforts ask on each axis, from -1 to 1; NaN while the frame is not known."""
+        return self.vehicle.demands(self.efforts) if self.vehicle.thrusters else np.full((len(self), 6), np.nan)
+
+    @cached_property
+    def thinned(self) -> tuple[Ints, "Signals | None"]:
+        """The numbers of the rows that fall on each half second, and those rows without messages, if there are any."""
+        every = max(1, round(_THINNED_STEP / self.step))
+        rows = np.flatnonzero(np.rint(self.time / self.step) % every == 0)
+        if not rows.size:
+            return rows, None
+        frames = Frames(self.time[rows], np.asfortranarray(self.frames.values[rows]), {}, self.frames.idle[rows])
+        return rows, replace(self, frames=frames, step=every * self.step, messages=())
+
+    def table(self, quantities: Sequence[str]) -> Floats:
+        """Shape (rows, quantities): several quantities side by side."""
+        columns = np.array([self.columns.get(quantity, -1) for quantity in quantities])
+        return np.where(columns < 0, np.nan, self.frames.values[:, columns])
+
+    def reading(self, quantity: str, row: int) -> str:
+        """A quantity's value at `row` as words, in everyday units."""
+        shown = self.evidence(quantity, "", row, score=0, onset=0, text="")
+        return words.quantity(shown.measured, shown.unit)
+
     def evidence(
         self,
         quantity: str,
@@ -80,16 +112,16 @@ class Signals:
         expected: float | None = None,
     ) -> Evidence:
         """A quantity's value at `row`, in everyday units. `text` says in a clause what it shows."""
-        known = _quantity(quantity)
+        known = known_quantity(quantity)
         factor, offset = conversion(known.unit, known.shown_unit) or (1.0, 0.0)
 
         def shown(value: float | None) -> float | None:
-            return None if value is None or not math.isfinite(value) else rounded(value * factor + offset)
+            return None if value is None or not math.isfinite(value) else words.rounded(value * factor + offset)
 
         return Evidence(
             channel=self.channels.get(quantity, quantity),
             kind=kind,
-            score=rounded(score),
+            score=words.rounded(score),
             onset=float(onset),
             time=float(self.time[row]),
             measured=shown(self[quantity][row]),
@@ -159,7 +191,8 @@ def sample(log: Translation, table_step: float = 0.0) -> Signals | None:
     return replace(blocks[-1], frames=Frames.join([block.frames for block in blocks]), messages=said)
 
 
-def _quantity(name: str) -> Quantity:
+def known_quantity(name: str) -> Quantity:
+    """The vocabulary's entry for a name that is certain to be in it."""
     quantity = quantity_named(name)
     if quantity is None:
         raise KeyError(name)
@@ -168,7 +201,7 @@ def _quantity(name: str) -> Quantity:
 
 def _column(name: str, hold: float) -> Column:
     """Checks judge idle time too, so the arming state is here a setting like any other."""
-    quantity = _quantity(name)
+    quantity = known_quantity(name)
     role = Role.SETTING if quantity.role is Role.ARMED else quantity.role
     if quantity.unit == "rad":
         role = Role.ANGLE  # the mean of angles that wrap within a row would point anywhere

@@ -53,6 +53,7 @@ def rov(**options: Any) -> None:
 @command.command()
 @_missions(300.0, "thrust-loss, entanglement, fouling, frozen-gyro, speed-bias or leak.")
 @click.option("--severity", type=click.FloatRange(0, 1), default=0.4, metavar="SIZE", help="The fault's size.")
+@click.option("--autopilot", is_flag=True, help="Hold the heading in closed loop.")
 def boat(**options: Any) -> None:
     """A twin-thruster USV in wind and current, at 10 Hz."""
     from keelwatch.simulate import usv

@@ -13,8 +13,8 @@ from keelwatch.simulate.mission import checked_onset
 from keelwatch.simulate.rov_body import GRAVITY, THRUST_LAG, Body, allocation, drive, euler_angles, thrust
 from keelwatch.simulate.rov_control import Autopilot, pilot, wrapped
 from keelwatch.simulate.rov_faults import FAULTS, Faults
-from keelwatch.simulate.rov_frames import FRAMES, stock_frame
 from keelwatch.support.types import Floats
+from keelwatch.vehicle.frames import ARDUSUB_FRAMES, FRAMES
 
 RATE = 10.0
 """Of the log, in Hz."""
@@ -65,9 +65,9 @@ def rov(
     'ArduSub'
     """
     onset = checked_onset("ROV", FAULTS, fault, duration, onset)
-    if frame not in FRAMES:
-        raise UsageError(f"ArduSub has no stock frame {frame!r}. Choose from: {', '.join(FRAMES)}.")
-    frame_number, factors = stock_frame(frame)
+    if frame not in ARDUSUB_FRAMES:
+        raise UsageError(f"ArduSub has no stock frame {frame!r}. Choose from: {', '.join(ARDUSUB_FRAMES)}.")
+    factors = np.array([motor.factors for motor in FRAMES[frame]], dtype=float)
     motors = np.arange(1, len(factors) + 1)
     if fault and fault.endswith("-thruster") and thruster not in motors:
         raise UsageError(f"The frame {frame} has thrusters 1 to {len(motors)}, and no thruster {thruster}.")
@@ -78,7 +78,7 @@ def rov(
     directions = rng.choice([-1, 1], len(motors))
     track = _dive(rng, factors, Faults(fault, steps - onset, severity, broken))
     channels = _logged(rng, time, track, Faults(fault, time - onset, severity, broken), directions, esc=esc)
-    parameters = {"FRAME_CONFIG": frame_number, "FS_LEAK_ENABLE": 1, "BATT_CAPACITY": _CAPACITY}
+    parameters = {"FRAME_CONFIG": ARDUSUB_FRAMES.index(frame), "FS_LEAK_ENABLE": 1, "BATT_CAPACITY": _CAPACITY}
     parameters |= {"MOT_PWM_MIN": 1100, "MOT_PWM_MAX": 1900}
     parameters |= {f"SERVO{n}_FUNCTION": 32 + n if n in motors else 0 for n in range(1, 9)}
     parameters |= {f"MOT_{n}_DIRECTION": direction for n, direction in zip(motors, directions, strict=True)}

@@ -1,6 +1,7 @@
 """A simulated twin-thruster USV of about 1.2 m and 20 kg, in three degrees of freedom."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -19,6 +20,9 @@ _ARM = 0.28  # m, from the centre line to a thruster
 _MASS = (28.0, 40.0, 7.0)  # surge and sway in kg, and yaw in kg m^2, with added mass
 _DRAG = ((9.0, 8.0), (35.0, 50.0), (9.0, 10.0))  # linear and quadratic, on the same axes
 _FULL_CURRENT = 18.0  # A, each motor at full throttle
+_SPIN_UP = 3  # rows
+_TURN_PER_HELM = 1.6  # rad/s for each unit of helm, as at cruising speed
+_STEERING_GAIN = 0.5  # units of helm for each rad/s of error, and as much again each second
 _CAPACITY = 36 * 3600.0  # A s
 
 
@@ -29,25 +33,33 @@ def boat(
     fault: str | None = None,
     onset: float | None = None,
     severity: float = 0.4,
+    autopilot: bool = False,
 ) -> Recording:
     """Simulate one mission at 10 Hz. The seed sets the manoeuvres, wind, current and state of charge.
 
     A `fault` from `FAULTS` begins at `onset` seconds (by default, half way). `severity` is the share of
-    thrust lost, the added load, the added hull drag at the end, or the speed bias in m/s.
+    thrust lost, the added load, the added hull drag at the end, or the speed bias in m/s. With `autopilot` the
+    throttles hold the heading that the pilot steers, so that a loss of thrust shows in them and not in the motion.
     """
     onset = checked_onset("boat", FAULTS, fault, duration, onset)
     rng = np.random.default_rng(seed)
     time = np.arange(round(duration * RATE)) / RATE
     after = (time >= onset).astype(float)
     throttle = _manoeuvres(rng, len(time))
-    spin = Smoother(3)(throttle)
-    thrust = _THRUST * spin * np.abs(spin) * np.where(spin < 0, _REVERSE, 1.0) * rng.normal(1, 0.015, 2)
-    amps = _FULL_CURRENT * np.abs(spin) ** 2.6
+    gains, share = rng.normal(1, 0.015, 2), np.ones((len(time), 2))
+    load = np.ones((len(time), 2))
     if fault in ("thrust-loss", "entanglement"):
-        thrust[:, 0] *= 1 - severity * after
-        amps[:, 0] *= 1 + severity * after * (1.5 if fault == "entanglement" else -0.5)
+        share[:, 0] = 1 - severity * after
+        load[:, 0] = 1 + severity * after * (1.5 if fault == "entanglement" else -0.5)
     growth = after * (time - onset) / (duration - onset) if fault == "fouling" else 0 * time
-    surge, sway, turn, heading, north, east = _sail(rng, thrust, 1 + severity * growth)
+    if autopilot:
+        helm = _HeadingHold(throttle, gains * share, frozen=after * (fault == "frozen-gyro"))
+        track, throttle = _sail(rng, helm.thrust, 1 + severity * growth), helm.throttle
+    else:
+        thrust = (_thrust(Smoother(_SPIN_UP)(throttle)) * gains * share).tolist()
+        track = _sail(rng, lambda row, *_: thrust[row], 1 + severity * growth)
+    surge, sway, turn, heading, north, east = track
+    amps = _FULL_CURRENT * np.abs(Smoother(_SPIN_UP)(throttle)) ** 2.6 * load
     current = 0.8 + amps.sum(axis=1)
     charge = np.maximum(rng.uniform(0.6, 1) - np.cumsum(current) / RATE / _CAPACITY, 0)
     warmth = Smoother(200 * RATE)(current[:, None])[:, 0]
@@ -75,6 +87,30 @@ def boat(
     return inject(log, "surge", "bias", size=severity, start=onset) if fault == "speed-bias" else log
 
 
+def _thrust(spin: Floats) -> Floats:
+    return _THRUST * spin * np.abs(spin) * np.where(spin < 0, _REVERSE, 1.0)
+
+
+class _HeadingHold:
+    """An autopilot that takes the pilot's helm as a rate of turn, and steers by a PI law on that rate."""
+
+    def __init__(self, sticks: Floats, share: Floats, frozen: Floats) -> None:
+        self.throttle = np.empty_like(sticks)
+        self._sticks, self._share, self._frozen = sticks, share, frozen
+        self._spin, self._integral, self._sensed = np.zeros(2), 0.0, 0.0
+
+    def thrust(self, row: int, turn: float) -> list[float]:
+        """The left and right thrust in this row, for a boat that turns at this rate."""
+        left, right = self._sticks[row]
+        self._sensed = self._sensed if self._frozen[row] else turn
+        error = _TURN_PER_HELM * (left - right) / 2 - self._sensed
+        self._integral = min(max(self._integral + _STEERING_GAIN * error / RATE, -0.5), 0.5)
+        ahead, helm = (left + right) / 2, (left - right) / 2 + _STEERING_GAIN * error + self._integral
+        self.throttle[row] = np.clip([ahead + helm, ahead - helm], -1, 1)
+        self._spin += (self.throttle[row] - self._spin) / _SPIN_UP
+        return list(_thrust(self._spin) * self._share[row])
+
+
 def _manoeuvres(rng: np.random.Generator, rows: int) -> Floats:
     """Left and right throttle, from -1 to 1: legs of cruising, turning, weaving, drifting and backing."""
     legs = [np.zeros((round(rng.uniform(2, 6) * RATE), 2))]
@@ -91,15 +127,19 @@ def _manoeuvres(rng: np.random.Generator, rows: int) -> Floats:
     return Smoother(4)(np.vstack(legs)[:rows].clip(-1, 1))
 
 
-def _sail(rng: np.random.Generator, thrust: Floats, fouling: Floats) -> Floats:
-    """Surge and sway over ground, rate of turn, heading, north and east, with shape (6, rows)."""
+def _sail(rng: np.random.Generator, thrust: Callable[[int, float], list[float]], fouling: Floats) -> Floats:
+    """Surge and sway over ground, rate of turn, heading, north and east, with shape (6, rows).
+
+    `thrust` takes the row and the rate of turn.
+    """
     wind, wind_to = rng.uniform(0, 2.5), rng.uniform(0, 2 * np.pi)  # N on the hull
     stream, stream_to = rng.uniform(0, 0.1), rng.uniform(0, 2 * np.pi)  # m/s
-    gusts = Smoother(2 * RATE)(rng.normal(0, 1, (len(thrust), 3))) * (2 + 2 * wind) * (1, 1, 0.15)
+    gusts = Smoother(2 * RATE)(rng.normal(0, 1, (len(fouling), 3))) * (2 + 2 * wind) * (1, 1, 0.15)
     u = v = r = north = east = 0.0
     heading = rng.uniform(0, 2 * np.pi)
     track = []
-    for (left, right), gust, foul in zip(thrust.tolist(), gusts.tolist(), fouling.tolist(), strict=True):
+    for row, (gust, foul) in enumerate(zip(gusts.tolist(), fouling.tolist(), strict=True)):
+        left, right = thrust(row, r)
         drag = [(linear + square * abs(x)) * x for (linear, square), x in zip(_DRAG, (u, v, r), strict=True)]
         ahead, abeam = wind * math.cos(wind_to - heading), wind * math.sin(wind_to - heading)
         u, v, r = (
