@@ -10,7 +10,7 @@ import pytest
 import keelwatch
 from keelwatch.logs.recording import CRITICAL, INFO, WARNING, Channel, Message, Recording
 from keelwatch.logs.vehicle.dataflash_errors import error_message
-from keelwatch.simulate import boat, inject, rov
+from keelwatch.simulate import inject, rov
 from keelwatch.vehicle.frames import ARDUSUB_FRAMES
 
 dive = cache(rov)
@@ -81,24 +81,34 @@ def test_without_thrust_neither_heading_nor_depth_is_held():
     assert {event.part for event in events if event.kind == "lost control"} == {"heading", "depth"}
 
 
+@pytest.fixture
+def on_a_boat(tmp_path):
+    """The kinds of event in a twin-thruster boat's table."""
+    (path := tmp_path / "boat.toml").write_text(
+        'frame = "skid"\n[thrusters]\ncommands = ["throttle_left", "throttle_right"]\nneutral = 0\nfull = 1\n[channels]\n'
+        'yaw_rate = "yaw_rate"\nheading = "heading"\nroll = "roll"\npitch = "pitch"\n'
+    )
+    return lambda log: kinds(log, vehicle=path)
+
+
 def skid(left, right, turn, roll=0.0):
     time = np.arange(600) / 10
     noise = np.random.default_rng(0).normal(0, 0.005, (2, 600))
     columns = {"throttle_left": (left, ""), "throttle_right": (right, "")}
     columns |= {"yaw_rate": (turn + noise[0], "rad/s"), "roll": (roll * (time > 30) + noise[1], "rad")}
-    columns["pitch"] = (noise[1], "rad")
+    columns |= {"pitch": (noise[1], "rad"), "heading": (turn * time, "rad")}
     return Recording({name: Channel(time, values + 0 * time, unit) for name, (values, unit) in columns.items()})
 
 
-def test_full_throttle_is_a_finding_only_if_it_achieves_nothing():
-    assert "saturation" not in kinds(skid(1.0, 1.0, 0.0))
-    assert "saturation" not in kinds(skid(1.0, -1.0, 0.8))
-    assert "saturation" in kinds(skid(1.0, -0.5, 0.0))
+def test_full_throttle_is_a_finding_only_if_it_achieves_nothing(on_a_boat):
+    assert "saturation" not in on_a_boat(skid(1.0, 1.0, 0.0))
+    assert "saturation" not in on_a_boat(skid(1.0, -1.0, 0.8))
+    assert "saturation" in on_a_boat(skid(1.0, -0.5, 0.0))
 
 
-def test_a_capsize_is_found_and_a_knockdown_is_not():
-    assert "lost control" in kinds(skid(0.5, 0.5, 0.0, roll=3.0))
-    assert "lost control" not in kinds(skid(0.5, 0.5, 0.0, roll=1.3))
+def test_a_capsize_is_found_and_a_knockdown_is_not(on_a_boat):
+    assert "lost control" in on_a_boat(skid(0.5, 0.5, 0.0, roll=3.0))
+    assert "lost control" not in on_a_boat(skid(0.5, 0.5, 0.0, roll=1.3))
 
 
 @pytest.mark.parametrize(
@@ -142,10 +152,10 @@ def test_a_gap_in_the_whole_log_blames_no_sensor():
     )
 
 
-def test_a_table_with_the_gyros_sign_reversed_has_no_compass_error():
-    log = boat(seed=1)
-    assert "compass error" in kinds(inject(log, "heading", "bias", size=120, start=200))
-    assert "compass error" not in kinds(inject(log, "yaw_rate", "gain", size=2))
+def test_a_table_with_the_gyros_sign_reversed_has_no_compass_error(on_a_boat):
+    log = skid(0.6, 0.4, 0.15)
+    assert "compass error" in on_a_boat(inject(log, "heading", "bias", size=2, start=40))
+    assert "compass error" not in on_a_boat(inject(log, "yaw_rate", "gain", size=2))
 
 
 def test_a_hull_that_warms_or_a_barometer_outside_is_no_fault():

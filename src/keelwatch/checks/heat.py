@@ -41,8 +41,9 @@ class HeatCheck(PeriodicCheck):
         values, limits = signals.table(names), np.array([_limits(signals, name) for name in names])
         self._heard = self._heard or bool((np.abs(values) > 0).any())
         hot = (values > limits[:, 0]) & (values <= HOTTEST)
-        for column, (name, at_all) in enumerate(zip(names, hot.any(axis=0), strict=True)):
-            if not at_all:
+        at_all = np.flatnonzero(hot.any(axis=0)).tolist()
+        for column, name in enumerate(names):
+            if column not in at_all:
                 self._timers.pop(name, None)
                 continue
             confirmed = self._timers[name](hot[:, column], signals.step)
