@@ -10,6 +10,8 @@ import polars as pl
 from common import parser, print_table
 
 import keelwatch
+from keelwatch.alarms.calibration import Budget
+from keelwatch.evaluation.peers import peak_threshold
 
 
 @dataclass
@@ -38,29 +40,51 @@ def keelwatch_detector(train, commands=None):
     return check
 
 
-def pyod_detector(name):
-    """A PyOD model on standardised columns with contamination 0.01. It blames the largest z-scores."""
+def pyod_detector(name, by_peaks):
+    """A PyOD model on standardised columns. It blames the largest z-scores.
 
-    def fit(train, commands=None):
+    Its threshold is PyOD's own, at 1% of the training rows, or with `by_peaks` is set as Keelwatch's is: from the
+    peaks of held-out missions, or of blocks where there are under three.
+    """
+
+    def scorer(rows):
         from pyod.models import iforest, knn, pca
 
-        rows = pl.concat(train, how="vertical_relaxed").drop("time")
-        mean, deviation = np.nanmean(rows.to_numpy(), axis=0), np.nanstd(rows.to_numpy(), axis=0)
+        mean, deviation = np.nanmean(rows, axis=0), np.nanstd(rows, axis=0)
         deviation[deviation < 1e-12] = 1
         model = {
             "IForest": lambda: iforest.IForest(contamination=0.01, random_state=0),
             "KNN": lambda: knn.KNN(contamination=0.01),
             "PCA": lambda: pca.PCA(contamination=0.01, n_components=0.95),
-        }[name]().fit(np.nan_to_num((rows.to_numpy() - mean) / deviation))
+        }[name]().fit(np.nan_to_num((rows - mean) / deviation))
+        usual = np.median(model.decision_scores_)  # the calibration expects scores that rise from about 0
+
+        def score(new):
+            z = np.nan_to_num((new - mean) / deviation)
+            return model.decision_function(z) - usual, z
+
+        return score, model.threshold_ - usual
+
+    def fit(train, commands=None):
+        table = pl.concat(train, how="vertical_relaxed").drop("time")
+        rows, lengths = table.to_numpy(), [frame.height for frame in train]
+        score, threshold = scorer(rows)
+        if by_peaks:
+            few = len(train) < 3
+            folds = np.concatenate([5 * np.arange(n) // n if few else np.full(n, i % 4) for i, n in enumerate(lengths)])
+            held_out = np.empty(len(rows))
+            for fold in np.unique(folds):
+                held_out[folds == fold] = scorer(rows[folds != fold])[0](rows[folds == fold])[0]
+            step = train[0]["time"].diff().median()
+            threshold = peak_threshold(np.split(held_out, np.cumsum(lengths)[:-1]), step, Budget())
 
         def check(frame):
-            z = np.nan_to_num((frame.select(rows.columns).to_numpy() - mean) / deviation)
-            score = model.decision_function(z)
+            scores, z = score(frame.select(table.columns).to_numpy())
 
             def blame(first, last):
-                return [rows.columns[i] for i in np.argsort(-np.abs(z[first : last + 1]).mean(axis=0))]
+                return [table.columns[i] for i in np.argsort(-np.abs(z[first : last + 1]).mean(axis=0))]
 
-            return Outcome(score, score > model.threshold_, blame)
+            return Outcome(scores, scores > threshold, blame)
 
         return check
 
@@ -137,9 +161,12 @@ def main():
     chosen = arguments.parse_args()
     detectors = {"Keelwatch": keelwatch_detector}
     if not chosen.no_peers:
-        detectors |= {f"PyOD {name}": pyod_detector(name) for name in ("IForest", "KNN", "PCA")}
+        for rule, by_peaks in ("held-out peaks", True), ("1% of rows", False):
+            detectors |= {f"PyOD {name}, {rule}": pyod_detector(name, by_peaks) for name in ("IForest", "KNN", "PCA")}
     for name in chosen.only.split(","):
-        figures = {label: PROTOCOLS[name](chosen.data, fit) for label, fit in detectors.items()}
+        # SMD's figures need no threshold.
+        entrants = {label: fit for label, fit in detectors.items() if name != "smd" or "peaks" not in label}
+        figures = {label: PROTOCOLS[name](chosen.data, fit) for label, fit in entrants.items()}
         print_table(name, ["", *figures["Keelwatch"]], [[label, *row.values()] for label, row in figures.items()])
 
 

@@ -15,6 +15,7 @@ from keelwatch.cli.terminal import note, print_json, progress
 
 @click.command("evaluate")
 @training.examples
+@shared.vehicle
 @shared.repeatable("--method", metavar="NAME", says="residual (the default), gan-lenet, pca-entropy or all.")
 @click.option("--peers/--no-peers", default=True, help="Run isolation forest, LOF and one-class SVM too.")
 @click.option("--folds", type=click.IntRange(2), default=5, metavar="N", help="The most folds to make.")

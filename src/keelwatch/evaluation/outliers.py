@@ -1,6 +1,6 @@
 """Three textbook outlier detectors, each fitted once for every group of rows that is held out.
 
-They give scikit-learn's scores, and are made of its parts. Its own classes would redo the costly steps in every
+They give scikit-learn's scores (the forest but for its random draws), and are made of its parts. Its own classes would redo the costly steps in every
 round, and an evaluation has 25 rounds.
 """
 
@@ -65,7 +65,7 @@ def _isolation(known: Floats, new: Floats, seed: int) -> Floats:
 
 def _mean_path_lengths(most: int) -> Floats:
     """By the number of rows in a leaf, the depth that isolating them would add: 2 H(n) - 2."""
-    return np.r_[0, 2 * np.cumsum(1 / np.arange(1, most + 1)) - 2]
+    return np.concatenate([[0.0], 2 * np.cumsum(1 / np.arange(1, most + 1)) - 2])
 
 
 def local_outlier_factor(rounds: Rounds, seed: int) -> Floats:
@@ -128,7 +128,8 @@ def one_class_svm(rounds: Rounds, seed: int) -> Floats:
         for rows in _chunks(new):
             scores[rows] = rbf_kernel(rounds.rows[rows], svm.support_vectors_, gamma=gamma) @ weights
     # The sum of kernels levels off at 0 away from the data. Undoing the kernel keeps far rows apart.
-    return np.sqrt(-np.log(scores.clip(1e-300, 1)))
+    distances: Floats = np.sqrt(-np.log(scores.clip(1e-300, 1)))
+    return distances
 
 
 def _chunks(rows: Ints) -> Iterator[Ints]:

@@ -62,7 +62,7 @@ class PeerBench:
 
     def run(self, name: str, budget: Budget, seed: int) -> list[Pass]:
         """Set a peer's threshold from held-out healthy missions, fit it on them all, and pass it over the logs."""
-        pooled = np.full(len(self._judged), np.nan)
+        pooled = np.full(self._judged.shape, np.nan)
         pooled[self._judged] = PEERS[name](self._rounds, seed)
         parts = np.split(pooled, np.cumsum([len(time[:: self._hop]) for time in self._times])[:-1])
         scores = [np.repeat(part, self._hop)[: len(time)] for part, time in zip(parts, self._times, strict=True)]
