@@ -1,3 +1,4 @@
+import shutil
 import socket
 import subprocess
 import sys
@@ -110,3 +111,27 @@ def model_file(boat_model, tmp_path_factory):
     path = tmp_path_factory.mktemp("live") / "boat.kw"
     boat_model.save(path)
     return path
+
+
+@pytest.fixture
+def broker(port, tmp_path, until):
+    """Starts Mosquitto on loopback, on the same port each time, and gives its process."""
+    program = shutil.which("mosquitto") or shutil.which("/usr/sbin/mosquitto")
+    if program is None:
+        pytest.skip("the MQTT test needs a broker: install mosquitto")
+    (tmp_path / "mosquitto.conf").write_text(f"listener {port} 127.0.0.1\nallow_anonymous true\n")
+    started = []
+
+    def is_up():
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    def start():
+        started.append(subprocess.Popen([program, "-c", tmp_path / "mosquitto.conf"], stderr=subprocess.DEVNULL))
+        until(is_up)
+        return started[-1]
+
+    yield start
+    for process in started:
+        process.kill()
+        process.wait()

@@ -2,7 +2,6 @@
 
 import json
 import random
-import shutil
 import signal
 import socket
 import subprocess
@@ -157,30 +156,6 @@ def test_topics_may_share_keys_and_lack_clocks(boat_model):
     assert [heard[i] for i in np.nanargmax(rows[:, 1:], axis=1)] == [names[i] for i in (0, 1, 1, 2, 3)]
     assert np.nansum(rows[:, 1:], axis=1).tolist() == [1, 2, 3, 4, 5]
     assert parser.unreadable == 1
-
-
-@pytest.fixture
-def broker(port, tmp_path, until):
-    """Starts Mosquitto on loopback, on the same port each time, and gives its process."""
-    program = shutil.which("mosquitto") or shutil.which("/usr/sbin/mosquitto")
-    if program is None:
-        pytest.skip("the MQTT test needs a broker: install mosquitto")
-    (tmp_path / "mosquitto.conf").write_text(f"listener {port} 127.0.0.1\nallow_anonymous true\n")
-    started = []
-
-    def is_up():
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", port)) == 0
-
-    def start():
-        started.append(subprocess.Popen([program, "-c", tmp_path / "mosquitto.conf"], stderr=subprocess.DEVNULL))
-        until(is_up)
-        return started[-1]
-
-    yield start
-    for process in started:
-        process.kill()
-        process.wait()
 
 
 def test_mqtt_goes_on_after_the_broker_is_killed_and_restarted(boat_model, watching, broker, port):
