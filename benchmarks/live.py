@@ -24,7 +24,7 @@ from keelwatch.signals.filters import Smoother
 CHUNK = 0.1
 STREAMS = {"4 channels at 1 kHz": (4, 1000), "52 channels at 10 Hz": (52, 10)}
 FAST = next(iter(STREAMS))
-WARM_UP, MEASURED = 6, 12
+WARM_UP, MEASURED = 12, 18
 """Seconds of each run in real time."""
 
 
@@ -39,7 +39,7 @@ def simulate(channels, rate, seconds, seed, start=0.0):
 
 @contextmanager
 def watch(model, source="-"):
-    command = [sys.executable, "-m", "keelwatch", "watch", model, source, "--json"]
+    command = [sys.executable, "-m", "keelwatch", "watch", *filter(None, [model]), source, "--json"]
     with tempfile.TemporaryFile() as said:
         process = psutil.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=said, bufsize=0)
         try:
@@ -48,7 +48,7 @@ def watch(model, source="-"):
             process.terminate()
             code = process.wait()
         said.seek(0)
-        assert code == 0 and b" healthy: " in (text := said.read()), text
+        assert code == 0 and b"Watched 0 s" not in (text := said.read()) and (not model or b" healthy: " in text), text
 
 
 def processor_time(process):
@@ -76,25 +76,32 @@ def over_a_pipe(model, channels, rate, kind):
         return paced(process, process.stdin.write, [(i * CHUNK, text.encode()) for i, text in enumerate(texts)])
 
 
-def over_udp(path, folder):
-    log = keelwatch.read(path)
-    keelwatch.fit([log]).save(folder / "sub.kw")
-    start = log.origin
+def over_udp(path, start, model=None):
+    """A telemetry log from `start` seconds on."""
     raw, at, packets = path.read_bytes(), 0, []
+    first = int.from_bytes(raw[:8]) / 1e6 + start
     while at < len(raw):
-        due, end = (
-            int.from_bytes(raw[at : at + 8]) / 1e6 - start,
-            at + raw[at + 9] + (20 if raw[at + 8] == 0xFD else 16),
-        )
+        due = int.from_bytes(raw[at : at + 8]) / 1e6 - first
+        end = at + raw[at + 9] + (20 if raw[at + 8] == 0xFD else 16)
         if 0 <= due < WARM_UP + MEASURED:
             packets.append((due, raw[at + 8 : end]))
         at = end
     with socket.socket(type=socket.SOCK_DGRAM) as probe:
         probe.bind(("127.0.0.1", 0))
         address = probe.getsockname()
-    with socket.socket(type=socket.SOCK_DGRAM) as link, watch(folder / "sub.kw", "udp://{}:{}".format(*address)) as run:
+    with socket.socket(type=socket.SOCK_DGRAM) as link, watch(model, "udp://{}:{}".format(*address)) as run:
         figures = paced(run, lambda packet: link.sendto(packet, address), packets)
-    return f"ArduSub, {len(packets) / (WARM_UP + MEASURED):.0f} packets a second", "MAVLink over UDP", *figures
+    rate = len(packets) / (WARM_UP + MEASURED)
+    return f"ArduSub, {rate:.0f} packets a second, {'a' if model else 'no'} model", "MAVLink over UDP", *figures
+
+
+def links(data, folder):
+    """A real ROV's telemetry, and a dive of the firmware in a simulator with a model of that vehicle's BIN files."""
+    real, dives = data / "formats/tlog/ardusub_small.tlog", data / "ardusub"
+    armed = keelwatch.read(real).channels["armed"]
+    keelwatch.fit([dives / f"dive-{number:03}.BIN" for number in (1, 2, 3, 4, 5, 8)]).save(folder / "sub.kw")
+    rows = [over_udp(real, armed.time[armed.values > 0][0])]
+    return rows + [over_udp(dives / "dive-012.tlog", 20, model) for model in (None, folder / "sub.kw")]
 
 
 def share_of_a_core(work, chunks):
@@ -156,7 +163,7 @@ def main():
             runs = [(label, kind) for label in STREAMS for kind in ("CSV", "JSON Lines")]
             rows = list(pool.map(lambda run: (*run, *over_a_pipe(models[run[0]], *STREAMS[run[0]], run[1])), runs))
         if options.data:
-            rows.append(over_udp(options.data / "formats/tlog/ardusub_2023-04-18.tlog", folder))
+            rows += links(options.data, folder)
         print_table("The whole `watch` process, in real time", ("Stream", "Input", "Of one core", "Memory"), rows)
 
         rows = [

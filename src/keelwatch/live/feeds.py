@@ -23,8 +23,6 @@ from keelwatch.support.words import listing
 from keelwatch.vehicle.dialects import dialect_of
 from keelwatch.vehicle.translation import Translator
 
-TICK = 0.1
-"""Seconds between two looks at a source."""
 _BUSY = 32_768
 """Bytes in one look that show a source to be running ahead of real time."""
 _FASTEST_ROWS = 2000
@@ -37,6 +35,8 @@ class Feed(ABC):
     name: str
     step: float
     """Seconds between two of the rows that are judged."""
+    tick = 0.1
+    """Seconds between two looks at the source."""
     speed = 1.0
     ended = False
     busy = False
@@ -101,6 +101,9 @@ class Replay(Feed):
 
 class LinkFeed(Feed):
     """A live link, read by a parser and put in order by a timekeeper."""
+
+    tick = 0.25
+    """A look costs much the same however little has come. This is half the usual wait for late samples."""
 
     def __init__(self, link: Link, parser: Parser, delay: float = DELAY) -> None:
         self.link, self.parser, self.name = link, parser, link.name

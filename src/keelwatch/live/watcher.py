@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from keelwatch.alarms.events import Event
 from keelwatch.alarms.verdict import standing_advice
 from keelwatch.errors import UsageError
-from keelwatch.live.feeds import TICK, Feed, LinkFeed
+from keelwatch.live.feeds import Feed, LinkFeed
 from keelwatch.live.memory import Memory, Remembered
 from keelwatch.live.mission import Mission
 from keelwatch.live.sources import open_feed
@@ -31,6 +31,8 @@ _STALE_AFTER = 2.0
 _LONGEST_DELAY = 60
 _DRAIN = 2.0
 """Seconds that a stop may spend on what a fast source has already sent."""
+_PAUSE = 0.05
+"""Seconds that a link's thread is given to pass on what it holds."""
 
 
 class Watcher:
@@ -93,7 +95,7 @@ class Watcher:
                     yield self._update(self.feed.begin_afresh(), clear=True)
                 yield self._update(self.feed.poll(time.monotonic()))
                 now = time.monotonic()
-                due = now if self.feed.busy or self.feed.ended else max(due + TICK, now)
+                due = now if self.feed.busy or self.feed.ended else max(due + self.feed.tick, now)
                 time.sleep(due - now)
             yield self._update(self._rest(), last=True)
 
@@ -103,7 +105,7 @@ class Watcher:
         while isinstance(self.feed, LinkFeed) and not self.feed.ended and time.monotonic() < deadline:
             was_busy = self.feed.busy
             yield from self.feed.poll(time.monotonic())
-            time.sleep(TICK / 2)
+            time.sleep(_PAUSE)
             yield from self.feed.poll(time.monotonic())
             if not (was_busy or self.feed.busy):
                 break
