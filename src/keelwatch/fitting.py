@@ -35,7 +35,7 @@ from keelwatch.signals.roles import assign_roles
 from keelwatch.signals.survey import survey
 from keelwatch.support.types import Floats, Progress, no_progress
 from keelwatch.support.words import listing
-from keelwatch.vehicle.description import Vehicle
+from keelwatch.vehicle.description import Vehicle, commonest
 from keelwatch.vehicle.file import load_vehicle
 from keelwatch.vehicle.roles import Role
 from keelwatch.vehicle.translation import Translation, translate
@@ -133,7 +133,7 @@ def fit(
     )
     return Model(
         options=data.reading,
-        vehicle=vehicle,
+        vehicle=vehicle or commonest([signals.vehicle for signals in missions.values()]),
         advice=actions,
         baselines=baselines,
         summary=summary,

@@ -58,6 +58,7 @@ class Checker:
         scope, doubt = stream.monitor.scope(), stream.monitor.thrusters.doubt()
         sound = f"Nothing is wrong in what could be checked: {series(scope.checked)}." if scope.checked else None
         remarks = [close_call, sound] if doubt and not events else [close_call]
+        remarks += stream.monitor.thrusters.remarks()
         return conclude(events, doubt=doubt, cleared=sound or "", remarks=remarks)
 
     def _result(self, stream: Stream, seen: Translation, events: tuple[Event, ...], timeline: Timeline) -> Result:

@@ -150,6 +150,7 @@ class Model(Checker):
             if len(self.fingerprints) < _FEWEST_TO_VOUCH:
                 doubt = doubt or "There were too few other healthy missions to compare it with."
         cleared = f"No channel left its healthy range in the {duration(coverage.seconds)} that were judged."
+        remarks += stream.monitor.thrusters.remarks()
         return conclude(events, doubt=doubt, cleared=cleared, remarks=remarks)
 
     def _result(self, stream: Stream, seen: Translation, events: tuple[Event, ...], timeline: Timeline) -> Result:

@@ -1,6 +1,6 @@
 """What is known of a vehicle before its motion is looked at."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Protocol
@@ -112,6 +112,12 @@ class Vehicle:
 
 def _actuator(state: State) -> Actuator:
     return Actuator(**{**state, "factors": tuple(state["factors"]), "position": tuple(state["position"])})
+
+
+def commonest(vehicles: Sequence[Vehicle]) -> Vehicle | None:
+    """Of what several logs say of one vehicle, that which most say. Those that know no frame do not count."""
+    known = [vehicle for vehicle in vehicles if vehicle.thrusters]
+    return max(known, key=known.count, default=None)
 
 
 def thrust(effort: Floats) -> Floats:

@@ -1,39 +1,155 @@
 """The check that follows every thruster."""
 
-from keelwatch.checks.base import Check, Scope, Symptom
+from bisect import bisect_right
+from collections.abc import Sequence
+
+import numpy as np
+
+from keelwatch.checks.base import Cause, Check, Scope, Symptom
 from keelwatch.checks.signals import Signals
+from keelwatch.checks.thrusters import states, words
+from keelwatch.checks.thrusters.balance import learn_trim
 from keelwatch.checks.thrusters.health import ThrusterHealth, ThrusterHistory
+from keelwatch.checks.thrusters.mission import Alarm, Mission
+from keelwatch.checks.thrusters.steering import learn_gain
+from keelwatch.support.types import State
+from keelwatch.vehicle.description import Vehicle, commonest
+
+_NO_FRAME = (
+    "The thrusters could not be checked, since the vehicle's frame is not known. "
+    "Describe it in a vehicle file (--vehicle), which `keelwatch inspect LOG --draft FILE` begins."
+)
+_NO_DATA = "The thrusters could not be checked, since their commands and the rates of turn were not logged while armed."
+_LEAST_COVERAGE = 0.5
+_Timeline = tuple[list[int], list[Alarm | None]]
 
 
 class ThrusterCheck(Check):
     """Without a model, a mission is healthy only if this check could judge it."""
 
     name = "thrusters"
-    coverage = 0.0
-    """The share of the armed time that it judged."""
     keeps_history = False
     """Set by `check`. A stream leaves it off, to keep its memory bounded."""
 
+    def __init__(self, baseline: State | None = None) -> None:
+        super().__init__(baseline)
+        self._vehicle: Vehicle | None = None
+        self._mission: Mission | None = None
+        self._standing: dict[str, Alarm] = {}
+        self._health: tuple[ThrusterHealth, ...] | None = None
+        self._armed_rows = self._seen_rows = 0
+        self._sees_now = False
+
+    @classmethod
+    def learn(cls, missions: Sequence[Signals]) -> State:
+        """The vehicle's own trim, and how it answers its helm."""
+        if not (vehicle := commonest([mission.vehicle for mission in missions])):
+            return {}
+        alike = [each for each in missions if np.array_equal(each.vehicle.factors, vehicle.factors)]
+        return {"steering": learn_gain(alike)} if vehicle.rudder else learn_trim(alike, vehicle)
+
     def push(self, signals: Signals) -> list[Symptom]:
         """Judge the next rows."""
-        return []
+        self._follow(signals)
+        if not self._mission:
+            return []
+        timelines: dict[str, _Timeline] = {key: ([0], [alarm]) for key, alarm in self._standing.items()}
+        for key, ends, alarms in self._mission.push(signals):
+            self._health = None
+            if key in timelines or any(alarms):
+                rows, standing = timelines.setdefault(key, ([0], [None]))
+                rows += ends.tolist()
+                standing += alarms
+        self._standing = {key: last for key, (_, alarms) in timelines.items() if (last := alarms[-1])}
+        return [_symptom(key, rows, alarms, signals) for key, (rows, alarms) in timelines.items()]
+
+    def _follow(self, signals: Signals) -> None:
+        """Start afresh when the frame becomes known or changes, and count the rows that can be judged."""
+        vehicle = signals.vehicle
+        is_new = vehicle is not self._vehicle and bool(vehicle.thrusters)
+        if is_new and not (self._mission and vehicle.actuators == self._mission.vehicle.actuators):
+            self._mission, self._standing = Mission(vehicle, signals.step, self.baseline), {}
+            self._mission.history, self._health = [] if self.keeps_history else None, None
+            self._armed_rows = self._seen_rows = 0
+        self._vehicle = vehicle
+        if self._mission:
+            needed = [signals[name] for name in self._mission.needs]
+            seen = signals.armed & ~np.isnan(np.sum(needed, axis=0))
+            self._armed_rows += int(np.count_nonzero(signals.armed))
+            self._seen_rows += int(np.count_nonzero(seen))
+            self._sees_now = bool(seen[-1])
+
+    @property
+    def coverage(self) -> float:
+        """The share of the armed time that it judged."""
+        judged = any(thruster.share is not None for thruster in self.health())
+        return self._seen_rows / self._armed_rows if judged and self._armed_rows else 0.0
 
     def scope(self) -> Scope:
         """Which thrusters could be judged."""
-        return Scope(unchecked=("thrusters (the vehicle's frame is not known)",))
+        if not (mission := self._mission):
+            return Scope(unchecked=("thrusters (the vehicle's frame is not known)",))
+        by_place = dict(enumerate(mission.vehicle.thrusters))
+        unknown = [place for place, each in enumerate(self.health()) if each.state == "unknown"]
+        reasons = {
+            "too little use" if self._seen_rows else "no commands or rates of turn": set(unknown) - set(mission.loners),
+            "no partner to compare with": set(unknown) & set(mission.loners),
+        }
+        judged = [each for place, each in by_place.items() if place not in unknown]
+        checked = [] if not judged else ["every thruster" if not unknown else words.numbered(judged, "and")]
+        unchecked = [
+            f"{words.numbered([by_place[place] for place in places], 'and')} ({why})"
+            for why, places in reasons.items()
+            if places
+        ]
+        if mission.steering:
+            (checked if mission.steering.gain else unchecked).append(
+                "the steering" if mission.steering.gain else "the steering (too few turns)"
+            )
+        return Scope(tuple(checked), tuple(unchecked))
 
     def doubt(self) -> str | None:
         """Why the thrusters cannot be called sound, with the remedy; None if they can."""
-        return "The thrusters could not be checked, since the vehicle's frame is not known."
+        if not self._mission:
+            return _NO_FRAME
+        if not self._armed_rows:
+            return "The thrusters could not be checked, since the vehicle was never armed."
+        if not self._seen_rows:
+            return _NO_DATA
+        if self._seen_rows < _LEAST_COVERAGE * self._armed_rows:
+            return "The thrusters' commands or the rates of turn are missing for most of the armed time."
+        return states.doubt(self._mission, self.health())
 
     def doubt_now(self) -> str | None:
         """The same for the latest row of a mission that is still going on."""
-        return self.doubt()
+        if self._mission and not self._sees_now:
+            return "The thrusters' commands or the rates of turn are not arriving."
+        return states.doubt(self._mission, self.health()) if self._mission else _NO_FRAME
+
+    def remarks(self) -> list[str]:
+        """Sentences that go with any verdict."""
+        return states.remarks(self._mission, self.health()) if self._mission else []
 
     def health(self) -> tuple[ThrusterHealth, ...]:
         """Each thruster's present state; none if the frame is not known."""
-        return ()
+        if self._health is None:
+            self._health = states.health(self._mission) if self._mission else ()
+        return self._health
 
     def history(self) -> ThrusterHistory | None:
         """The shares so far, if they were kept."""
-        return None
+        if not (self._mission and self._mission.history):
+            return None
+        return ThrusterHistory(*map(np.concatenate, zip(*self._mission.history, strict=True)))
+
+
+def _symptom(key: str, rows: list[int], alarms: list[Alarm | None], signals: Signals) -> Symptom:
+    """Each alarm stands from its row until the next."""
+    scores = [max(alarm.score, 1.001) if alarm else 0.0 for alarm in alarms]
+
+    def cause(row: int, start: float) -> Cause:
+        alarm = alarms[bisect_right(rows, row) - 1]
+        assert alarm
+        return alarm.cause(signals, row)
+
+    return Symptom(key, np.repeat(scores, np.diff([*rows, len(signals)])), cause)

@@ -1,0 +1,104 @@
+"""From estimates of loss to a fault: whether there is one, whose it is, and whether it still stands."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from keelwatch.checks.thrusters.balance import Z90, Losses
+from keelwatch.support.types import Bools, Floats
+
+SURE = 3.5
+"""Deviations that raise an alarm. Healthy runs of a real ROV and of a real boat reached 3."""
+_SUPPORTED = 2.5
+"""Deviations at which an estimate may still revise a fault that has been found."""
+_RIVAL = 2 * np.log(20)
+"""A thruster stays a suspect until the data are twenty times likelier with another at fault."""
+LEAST_LOSS, LEAST_LOSS_OF_TRIM = 0.33, 0.15
+"""The loss that alarms. A sound ROV can read 0.75 from its tether and trim alone, unless a model knows them."""
+_DEAD, _REVERSED = 0.2, -0.5
+
+
+@dataclass(frozen=True)
+class Fault:
+    """One thruster of a group has lost thrust."""
+
+    suspects: tuple[int, ...]
+    """Places among the vehicle's thrusters, the likeliest first."""
+    share: float
+    error: float
+    since: float
+    changed: bool
+    """It was seen to begin at `since`. Otherwise it was there when the thruster was first used."""
+    score: float
+
+    @property
+    def state(self) -> str:
+        """ "weak", "dead" or "reversed"."""
+        return "reversed" if self.share < _REVERSED else "dead" if self.share < _DEAD else "weak"
+
+
+class Group:
+    """The fault, if any, among thrusters that can be mistaken for each other. It stands until it is seen to clear."""
+
+    def __init__(self, members: list[int], least_loss: float) -> None:
+        self.members, self._least = members, least_loss
+        self.fault: Fault | None = None
+
+    def scores(self, losses: Losses, silent: Bools) -> Floats:
+        """Shape (ticks, members), above 1 for a fault. An ESC that has fallen `silent` is half of the evidence."""
+        loss, sureness = losses.loss[:, self.members], losses.sureness[:, self.members]
+        sureness = sureness + SURE / 2 * (silent[:, self.members] & (loss > 0.5))
+        return np.maximum(
+            np.where(loss > self._least, sureness / SURE, np.minimum(sureness / SURE, loss / self._least)), 0
+        )
+
+    def push(self, losses: Losses, silent: Bools) -> list[Fault | None]:
+        """The fault as it stands after each tick."""
+        scores = self.scores(losses, silent)
+        best = scores.max(axis=1).tolist()
+        if not self.fault and max(best) <= 1:
+            return [None] * len(best)
+        sound = (losses.loss + Z90 * losses.error < self._least).tolist()
+        faults = []
+        for tick, score in enumerate(best):
+            if score > (_SUPPORTED / SURE if self.fault else 1):
+                self.fault = self._revised(losses, tick, scores[tick].tolist(), silent[tick].tolist())
+            if self.fault and all(sound[tick][each] for each in self.fault.suspects):
+                self.fault = None
+            faults.append(self.fault)
+        return faults
+
+    def _revised(self, losses: Losses, tick: int, scores: list[float], silent: list[bool]) -> Fault | None:
+        ranked = sorted(zip(scores, self.members, strict=True), key=lambda pair: (-round(pair[0], 6), pair[1]))
+        (score, leader), sureness = ranked[0], losses.sureness[tick].tolist()
+        rivals = [each for _, each in ranked if sureness[leader] ** 2 - max(sureness[each], 0) ** 2 < _RIVAL]
+        suspects = tuple([each for each in rivals if silent[each]] or rivals)
+        old, leader = self.fault, suspects[0]
+        if old and leader not in old.suspects and score <= 1:
+            return old
+        if old and len(old.suspects) == 1 and old.suspects[0] in suspects:
+            suspects, leader = old.suspects, old.suspects[0]  # what earlier manoeuvres decided stays decided
+        share, error = 1 - float(losses.loss[tick, leader]), float(losses.error[tick, leader])
+        if silent[leader]:
+            share = 0.0
+        since, changed = float(losses.since[tick, leader]), bool(losses.changed[tick, leader])
+        new = Fault(suspects, share, error, since, changed, max(score, 1.0))
+        return replace(new, since=old.since, changed=old.changed) if old and leader in old.suspects else new
+
+
+def shares(losses: Losses, groups: list[list[int]]) -> tuple[Floats, Floats, Floats]:
+    """Shape (ticks, thrusters): each one's share and its 90% interval, or NaN where nothing is known.
+
+    Only differences within a group can be seen, so a loss counts as far as no other thruster explains it better.
+    """
+    evidence, weight = np.maximum(losses.sureness, 0) ** 2, np.zeros(losses.loss.shape)
+    rivalled = np.zeros(weight.shape, dtype=bool)
+    for group in groups:
+        behind = evidence[:, group].max(axis=1, keepdims=True) - evidence[:, group]
+        weight[:, group] = np.exp(-behind / 2)
+        rivalled[:, group] = ((behind < _RIVAL).sum(axis=1) > 1)[:, None]
+    loss, margin = np.maximum(losses.loss, 0), Z90 * np.minimum(losses.error, 1)
+    share = np.where(margin < 0.5 + loss / 2, 1 - weight * loss, np.nan)
+    low = np.where(weight > np.exp(-_RIVAL / 2), 1 - loss, share) - margin
+    high = np.where(rivalled & (loss > margin), np.maximum(share + margin, 1), share + margin)
+    return share, np.where(np.isnan(share), np.nan, low), high
