@@ -5,6 +5,7 @@ python benchmarks/detection.py DATA [--only skab,tep] [--no-peers]
 
 from dataclasses import dataclass
 
+import datasets
 import numpy as np
 import polars as pl
 from common import parser, print_table
@@ -12,6 +13,7 @@ from common import parser, print_table
 import keelwatch
 from keelwatch.alarms.calibration import Budget
 from keelwatch.evaluation.peers import peak_threshold
+from keelwatch.simulate import inject
 
 
 @dataclass
@@ -130,28 +132,98 @@ def smd(data, fit):
     return {"Average precision": f"{np.mean(precisions):.3f}", "Blamed rightly": f"{np.mean(shares):.3f}"}
 
 
-def blueboat(data, fit):
+def blueboat(data, fit, folds=lambda paths: [paths[fold::4] for fold in range(4)]):
     folder = data / "blueboat"
     paths = sorted(folder.glob("healthy/*.csv"))
     runs = {path: timed(pl.read_csv(path, infer_schema_length=None).rename({"": "Unnamed: 0"}), 10) for path in paths}
     cases = pl.read_csv(folder / "cases.csv")
     alarmed, found = 0, {kind: [] for kind in ("thrust_loss", "frozen_gyro", "speed_bias")}
-    for fold in range(4):
-        train = [run for path, run in runs.items() if path not in paths[fold::4]]
+    found["speed_gain"] = []
+    for held_out in folds(paths):
+        train = [run for path, run in runs.items() if path not in held_out]
         check = fit(train, ["thr_left", "thr_right", "left_force", "right_force"])
-        for path in paths[fold::4]:
+        for path in held_out:
             twin = check(runs[path])
             alarmed += twin.alarm.any() or twin.inconclusive
+            found["speed_gain"].append(
+                (check(runs[path].with_columns(pl.col("surge") * 0.02)).alarm & ~twin.alarm).any()
+            )
             for file, _, kind, onset in cases.filter(pl.col("twin") == f"healthy/{path.name}").rows():
                 alarm = check(timed(pl.read_parquet(folder / file), 10)).alarm
                 found[kind].append((alarm & ~twin.alarm)[onset:].any())
-    counts = {
-        f"{kind.replace('_', ' ').capitalize()} found": f"{sum(hit)} of {len(hit)}" for kind, hit in found.items()
-    }
+    counts = {f"{kind.replace('_', ' ').capitalize()} found": tally(hit) for kind, hit in found.items()}
     return {"Healthy runs alarmed": f"{alarmed} of {len(paths)}", **counts}
 
 
-PROTOCOLS = {"blueboat": blueboat, "skab": skab, "tep": tep, "smd": smd}
+def blueboat_neighbours(data, fit):
+    """Runs that were made one after another are held out together, as a new day would be."""
+    return blueboat(data, fit, lambda paths: [paths[first : first + 4] for first in range(0, len(paths), 4)])
+
+
+def alfa(data, fit):
+    cases = pl.read_csv(data / "alfa/cases.csv").with_columns(fold=pl.col("flight").rank("dense") % 3)
+    flights = [(pl.read_parquet(data / "alfa" / file), onset, fold) for file, _, onset, fold in cases.rows()]
+    alarmed, found = [], []
+    for held_out in range(3):
+        check = fit(
+            [log[:onset] if onset >= 0 else log for log, onset, fold in flights if fold != held_out], ["*commanded"]
+        )
+        for log, onset, _ in (flight for flight in flights if flight[2] == held_out):
+            alarm = check(log).alarm
+            alarmed.append(alarm[: onset if onset >= 0 else None].any())
+            if onset >= 0:
+                found.append(alarm[onset:].any() and not alarm[onset - 5 : onset].any())
+    return {"Healthy stretches alarmed": tally(alarmed), "Failures found": tally(found)}
+
+
+def haizhe(data, fit):
+    """Without examples: each half of the healthy runs trains, and the other half of every class is checked."""
+    runs, alarmed = datasets.haizhe(data), {True: [], False: []}
+    for half in range(2):
+        check = fit([run.log for run in runs if run.label == datasets.HEALTHY and run.group // 10 == half])
+        for run in (run for run in runs if run.group // 10 != half):
+            outcome = check(run.log)
+            alarmed[run.label == datasets.HEALTHY].append(outcome.alarm.any() or outcome.inconclusive)
+    return {"Healthy runs alarmed": tally(alarmed[True]), "Faults called healthy": f"{1 - np.mean(alarmed[False]):.0%}"}
+
+
+def seaexplorer(data, fit):
+    """Keelwatch alone, on the files as the glider wrote them."""
+    dives = [keelwatch.read(path) for path in sorted(data.glob("seaexplorer/*"))]
+    model = keelwatch.fit(dives[:30])
+    verdicts = [model.check(dive).verdict for dive in dives[30:]]
+    found = []
+    for dive in dives[31:34]:
+        onset = dive.duration / 3
+        frozen = inject(inject(dive, "BallastPos", "stuck", start=onset), "AngPos", "stuck", start=onset)
+        found.append(any(event.start >= onset for event in model.check(frozen).events))
+    counts = {f"Dives {word}": tally([v == name for v in verdicts]) for name, word in VERDICTS.items()}
+    return counts | {"Frozen feedback found": tally(found)}
+
+
+def qgc(data, fit):
+    """Keelwatch alone, leaving one dive out."""
+    dives = [keelwatch.read(path) for path in sorted(data.glob("qgc/*.csv"))]
+    verdicts = [keelwatch.fit([other for other in dives if other is not dive]).check(dive).verdict for dive in dives]
+    return {f"Dives {word}": tally([v == name for v in verdicts]) for name, word in VERDICTS.items()}
+
+
+def tally(hits):
+    return f"{sum(hits)} of {len(hits)}"
+
+
+VERDICTS = {"fault": "alarmed", "inconclusive": "inconclusive"}
+WITHOUT_PEERS = {"seaexplorer": seaexplorer, "qgc": qgc}
+PROTOCOLS = {
+    "blueboat": blueboat,
+    "blueboat-neighbours": blueboat_neighbours,
+    "alfa": alfa,
+    "haizhe": haizhe,
+    "skab": skab,
+    "tep": tep,
+    "smd": smd,
+    **WITHOUT_PEERS,
+}
 
 
 def main():
@@ -166,6 +238,7 @@ def main():
     for name in chosen.only.split(","):
         # SMD's figures need no threshold.
         entrants = {label: fit for label, fit in detectors.items() if name != "smd" or "peaks" not in label}
+        entrants = {"Keelwatch": keelwatch_detector} if name in WITHOUT_PEERS else entrants
         figures = {label: PROTOCOLS[name](chosen.data, fit) for label, fit in entrants.items()}
         print_table(name, ["", *figures["Keelwatch"]], [[label, *row.values()] for label, row in figures.items()])
 

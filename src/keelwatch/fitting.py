@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Any
 
 import numpy as np
 
-from keelwatch.alarms.calibration import Budget, calibrate
+from keelwatch.alarms.calibration import Budget, calibrate, odd_missions
 from keelwatch.alarms.coverage import FEWEST_ROWS
 from keelwatch.checks import learn_baselines
 from keelwatch.checks.leak import LEAK, LeakCheck
@@ -31,10 +31,11 @@ from keelwatch.signals.align import align
 from keelwatch.signals.fingerprint import fingerprint
 from keelwatch.signals.frames import Frames, has_data
 from keelwatch.signals.layout import Layout, plan_layout
+from keelwatch.signals.outliers import without_wild_values
 from keelwatch.signals.roles import assign_roles
 from keelwatch.signals.survey import survey
-from keelwatch.support.types import Floats, Progress, no_progress
-from keelwatch.support.words import listing
+from keelwatch.support.types import Floats, Progress, State, no_progress
+from keelwatch.support.words import count, listing
 from keelwatch.vehicle.description import Vehicle, commonest
 from keelwatch.vehicle.file import load_vehicle
 from keelwatch.vehicle.roles import Role
@@ -92,19 +93,21 @@ def fit(
     data = prepare(
         healthy, faults, reading, vehicle=vehicle, commands=commands, ignore=ignore, roles=roles, progress=progress
     )
-    training = Training(data.layout, data.healthy, data.cases, seed, options, progress)
+    training = data.training(seed, options, progress)
     fitted = implementation.fit(training)
+    everything, odd = data, odd_missions(fitted)
+    if odd:
+        data = data.without(odd)
+        training = data.training(seed, options, progress)
+        fitted = implementation.fit(training)
+    left_out = [everything.names[mission] for mission in odd]
     namer, classifiers, remarks = None, dict[str, Fitted](), list[str]()
     if data.cases and not isinstance(fitted.detector, Diagnoser):
         from keelwatch.diagnosis.training import learn_faults
 
         namer, classifiers, remarks = learn_faults(training)
-    calibration = calibrate({"method": fitted, **classifiers}, data.names, data.layout.step, budget)
+    calibration = calibrate({"method": fitted, **classifiers}, data.names, data.layout.step, budget, left_out)
     notes = [*data.notes, *fitted.notes, *filter(None, [fitted.blind]), *remarks]
-    if len(data.names) == 1:
-        notes.append(
-            "One mission cannot show how missions differ, so expect more false alarms on another day. Give several."
-        )
     sensors = SensorChecks.fit(training)
     missions = {
         name: signals
@@ -117,10 +120,15 @@ def fit(
     known = dict(Counter(case.fault for case in data.cases))
     if unused := [name for name in actions if name not in (*known, UNKNOWN, LEAK)]:
         notes.append(f"The advice for {listing(unused)} is never given, since no example has that name.")
-    if calibration.suspects:
+    if left_out:
         notes.append(
-            f"Unlike the other healthy missions: {listing(calibration.suspects)}. "
-            "A mission with a fault in it raises the threshold and hides others, so look, and leave it out if so."
+            f"Left out for being unlike the other healthy missions for long stretches: {listing(left_out)}. "
+            "Check them with this model. If they are sound, give more missions like them."
+        )
+    if suspects := [name for name in calibration.suspects if name not in left_out]:
+        notes.append(
+            f"Briefly unlike the other healthy missions: {listing(suspects)}. "
+            "What they show will pass as healthy, so look, and leave out any that has a fault."
         )
     summary = Summary(
         method=method,
@@ -144,7 +152,7 @@ def fit(
         hints=Hints.fit(training),
         shortest=min(int(np.count_nonzero(~mission.idle)) for mission in data.healthy),
         presence=np.quantile([_presence(mission) for mission in data.healthy], 0.25, axis=0, method="lower").tolist(),
-        fingerprints=[fingerprint(mission) for mission in data.healthy],
+        fingerprints=data.fingerprints,
         durations=[each.log.duration for each in data.logs],
     )
 
@@ -158,11 +166,32 @@ class Prepared:
     roles: dict[str, tuple[Role, str]]
     layout: Layout
     healthy: list[Frames]
+    """Without their wild values."""
+    fingerprints: list[str]
     cases: list[Case]
     notes: list[str]
     """What was left out, and why."""
     reading: ReadOptions
     """For the logs that come later."""
+
+    def training(self, seed: int, options: Mapping[str, Any], progress: Progress) -> Training:
+        """What a method learns from."""
+        neutrals = {
+            channel: neutral
+            for log in self.logs
+            for quantity, channel in log.channels.items()
+            if (neutral := log.vehicle.neutral(quantity)) is not None
+        }
+        return Training(self.layout, self.healthy, self.cases, seed, options, progress, neutrals)
+
+    def without(self, missions: Sequence[int]) -> "Prepared":
+        """The same, less some of the healthy missions."""
+        kept = [mission not in missions for mission in range(len(self.names))]
+        parts: State = {name: list(compress(getattr(self, name), kept)) for name in _PER_MISSION}
+        return replace(self, **parts)
+
+
+_PER_MISSION = "names", "logs", "healthy", "fingerprints"
 
 
 def prepare(
@@ -190,7 +219,7 @@ def prepare(
         assigned = assign_roles(
             surveys, commands=as_globs(commands), ignore=as_globs(ignore) or (), roles=roles, aliases=aliases
         )
-        layout = plan_layout(surveys, assigned | overruled, names)
+        layout = plan_layout(surveys, assigned | overruled, names, waves=not aliases)
         missions = [align(log, layout) for log in logs]
         fewest = FEWEST_ROWS if len(logs) < 3 else 2
         usable = [np.count_nonzero(has_data(mission, layout)) >= fewest for mission in missions]
@@ -210,7 +239,12 @@ def prepare(
         else:
             raise FitError(f"There is too little data to learn from in {listing(names)}. Give longer logs.")
     cases = [_case(example, translate(example.log, vehicle).log, layout) for example in given.examples]
-    return Prepared(names, translated, assigned | overruled, layout, missions, cases, notes, reading.remembered(logs))
+    cleaned, wild = without_wild_values(missions, layout)
+    if wild:
+        values = (f"{count(number, 'value')} of {name}" for name, number in wild.items())
+        notes.append(f"Set aside as far outside the channel's usual range: {listing(values)}.")
+    fingerprints, reading = list(map(fingerprint, missions)), reading.remembered(logs)
+    return Prepared(names, translated, assigned | overruled, layout, cleaned, fingerprints, cases, notes, reading)
 
 
 def _case(example: Example, log: Recording, layout: Layout) -> Case:

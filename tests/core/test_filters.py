@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy.signal import lfilter
 
 from keelwatch.signals.filters import Holder, RunCounter, Smoothers
-from keelwatch.signals.spectra import band_count, band_levels
+from keelwatch.signals.spectra import band_levels, band_starts
 
 cuts = st.lists(st.integers(0, 1300), max_size=6).map(sorted)
 
@@ -41,6 +41,6 @@ def test_runs_carry_over_blocks(holds, data):
 
 def test_a_tone_lands_in_its_own_octave():
     levels = band_levels(3 * np.sin(2 * np.pi * 90 * np.arange(1024) / 1024)[None])[0]
-    assert len(levels) == band_count(1024)
+    assert len(levels) == 1 + len(band_starts(1024))
     # The bands begin at 1, 4, 8, 16, 32, 64, 128 and 256 cycles a window.
     np.testing.assert_allclose(levels, 3 / np.sqrt(2) * np.array([1, 0, 0, 0, 0, 0, 1, 0, 0]), atol=0.01)

@@ -12,8 +12,8 @@ import keelwatch
 from keelwatch import Channel
 from keelwatch.diagnosis.classifier import _distances
 from keelwatch.diagnosis.features import _quantiles
-from keelwatch.diagnosis.series import moments
 from keelwatch.model.model import Model
+from keelwatch.signals.moments import moments
 from keelwatch.simulate import boat
 
 

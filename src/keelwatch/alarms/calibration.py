@@ -13,9 +13,13 @@ from keelwatch.support.words import count, duration
 
 DEFAULT_RATE = 0.05
 _FEWEST_PEAKS = 5
-_SUSPECT_RATIO = 2.0
 _TAIL = 0.1
 """Past the highest peak, a tenth of the chance is taken to need a threshold 10 ** _TAIL times higher."""
+_SUSPECT = 2.0, 4.5
+_OUTLYING = 1.3, 2.0
+"""A peak is either of these if it is that many times the median, and that many median deviations above it (in logs)."""
+_ODD_SCORE, _ODD_SHARE = 1.5, 0.2
+"""A mission whose held-out score stays this high for this share of its time is unlike the rest throughout."""
 
 
 @dataclass(frozen=True)
@@ -65,6 +69,11 @@ class Calibration:
         if self.promised is None:
             over = sum(peak is not None and peak > 1 for peak in self.peaks)
             return f"The method fixes the threshold, so no false-alarm rate is promised. Of {data}, {over} passed it."
+        if self.per == "mission" and self.promised == 1:
+            return (
+                f"The threshold rests on {data}. One mission cannot show how missions differ, so no false-alarm rate "
+                "is promised: another day's may well alarm. Give ten or more."
+            )
         if self.per == "hour":
             rate = f"{self.promised:.2g} false alarms an hour"
         else:
@@ -73,12 +82,19 @@ class Calibration:
         if self.promised > self.requested * 1.001:
             need = 1 / self.requested
             more = duration(3600 * need) if self.per == "hour" else count(math.ceil(need - 1), "healthy mission")
-            text += f" It aims to be quieter, but proving {self.requested:.2g} takes {more}."
+            goal = f"{self.requested:.2g} an hour" if self.per == "hour" else f"1 in {need:.3g}"
+            text += f" It may well be quieter, but a promise of {goal} needs at least {more}."
         return text
 
 
-def calibrate(parts: Mapping[str, Fitted], missions: Sequence[str], step: float, budget: Budget) -> Calibration:
-    """Set every detector's threshold so that their combined alarm keeps the budget."""
+def calibrate(
+    parts: Mapping[str, Fitted], missions: Sequence[str], step: float, budget: Budget, left_out: Sequence[str] = ()
+) -> Calibration:
+    """Set every detector's threshold so that their combined alarm keeps the budget.
+
+    A new healthy mission is as likely to take any rank among the held-out ones, so it passes the k-th highest of n
+    peaks with a chance of k / (n + 1). Each mission that is set aside, or was `left_out` of the fit, counts in k.
+    """
     free = {name: part for name, part in parts.items() if part.threshold is None}
     judged = [
         int(np.count_nonzero(~np.isnan(np.fmax.reduce([part.held_out[i] for part in parts.values()]))))
@@ -87,27 +103,30 @@ def calibrate(parts: Mapping[str, Fitted], missions: Sequence[str], step: float,
     held = [i for i, rows in enumerate(judged) if rows]
     if not held:
         raise FitError("The healthy logs are too short to set a threshold. Give longer logs, or more of them.")
-    seconds = sum(judged) * step
+    seconds, aside = sum(judged) * step, _set_aside(parts["method"], held, budget)
+    exceptions = 1 + len(aside) + len(left_out)
     if budget.per_hour is None:
         requested = budget.per_mission or DEFAULT_RATE
-        promised = max(requested, 1 / (len(held) + 1))
+        promised = max(requested, exceptions / (len(held) + len(left_out) + 1)) if len(held) > 1 else 1.0
         cuts = [math.ceil(_FEWEST_PEAKS / len(held))] * len(missions)
         chance = 1 - (1 - requested) ** (1 / cuts[0])
     else:
         requested = budget.per_hour
-        promised = max(requested, 3600 / seconds)
+        promised = max(requested, exceptions * 3600 / seconds)
         # Stretches short enough that each should hold at most a quarter of a false alarm.
         stretch = max(min(900 / requested, seconds / _FEWEST_PEAKS), 20 * step)
         cuts = [math.ceil(rows * step / stretch) for rows in judged]
         chance = min(0.5, requested * seconds / 3600 / sum(cuts))
+
     peaks = {name: np.concatenate([_peaks(part.held_out[i], cuts[i]) for i in held]) for name, part in free.items()}
-    peaks = {name: np.minimum(peaks[name], part.ceiling) for name, part in free.items()}
-    thresholds = {name: max(_threshold(peaks[name], chance / p.checks), p.floor, 1e-9) for name, p in free.items()}
+    if aside:
+        peaks["method"][np.repeat(np.isin(held, aside), [cuts[i] for i in held])] = np.nan
+        chance = max(chance - len(aside) / (len(held) + 1), min(chance, 1 / (len(peaks["method"]) + 1)))
+    thresholds = {name: max(_threshold(peaks[name], chance), part.floor, 1e-9) for name, part in free.items()}
     if len(free) > 1:
         joint = np.fmax.reduce([peaks[name] / thresholds[name] for name in free])
         widen = max(1.0, _threshold(joint, chance))
         thresholds = {name: value * widen for name, value in thresholds.items()}
-    thresholds = {name: value * free[name].margin for name, value in thresholds.items()}
     thresholds |= {name: part.threshold for name, part in parts.items() if part.threshold is not None}
     tops = {
         i: float(np.fmax.reduce([_peaks(parts[n].held_out[i], 1)[0] / t for n, t in thresholds.items()])) for i in held
@@ -120,8 +139,33 @@ def calibrate(parts: Mapping[str, Fitted], missions: Sequence[str], step: float,
         per="mission" if budget.per_hour is None else "hour",
         requested=requested,
         promised=promised if len(free) == len(parts) else None,
-        suspects=[missions[i] for i in _suspects(tops)],
+        suspects=[*left_out, *(missions[i] for i in _outliers(tops, *_SUSPECT) if tops[i] > 0.5)],
     )
+
+
+def odd_missions(fitted: Fitted) -> list[int]:
+    """Missions that differ from the rest for much of their length, as one with a payload or a fault does.
+
+    A model that learned them would call the same fault healthy. At most one in four is named, worst first.
+    """
+    if not fitted.absorbs_outliers:
+        return []
+    judged = {i: scores[~np.isnan(scores)] for i, scores in enumerate(fitted.held_out)}
+    levels = {i: float(np.quantile(scores, 1 - _ODD_SHARE)) for i, scores in judged.items() if len(scores)}
+    return [i for i in _outliers(levels, *_SUSPECT) if levels[i] > _ODD_SCORE][: len(levels) // 4]
+
+
+def _set_aside(method: Fitted, held: Sequence[int], budget: Budget) -> list[int]:
+    """Missions whose peaks do not set the threshold, since one such would hide every smaller fault.
+
+    Where there are enough missions to prove the budget, only gross outliers are, so that the promise can be kept.
+    """
+    if not method.absorbs_outliers or method.threshold is not None:
+        return []
+    peaks = {i: float(peak) for i in held if (peak := _peaks(method.held_out[i], 1)[0]) >= 0}
+    provable = budget.per_hour is not None or (len(held) + 1) * DEFAULT_RATE >= 1
+    outliers = _outliers(peaks, *(_SUSPECT if provable else _OUTLYING))
+    return [i for i in outliers if peaks[i] > method.floor][: len(held) // 4]
 
 
 def _peaks(scores: Floats, cuts: int) -> Floats:
@@ -142,12 +186,12 @@ def _threshold(peaks: Floats, chance: float) -> float:
     return float(peaks[-1] * (chance * (len(peaks) + 1)) ** -_TAIL)
 
 
-def _suspects(peaks: Mapping[int, float]) -> list[int]:
-    """Missions whose peak stands far above the others', worst first."""
+def _outliers(peaks: Mapping[int, float], ratio: float, deviations: float) -> list[int]:
+    """Missions whose peak stands far above the others', worst first (Hampel's rule, on logarithms)."""
     if len(peaks) < 3:
         return []
     logs = {mission: math.log(max(peak, 1e-9)) for mission, peak in peaks.items()}
     values = np.array(list(logs.values()))
     middle = np.median(values)
-    limit = middle + max(math.log(_SUSPECT_RATIO), 4.5 * np.median(np.abs(values - middle)))
-    return sorted((m for m, value in logs.items() if value > limit and peaks[m] > 0.5), key=lambda m: -logs[m])
+    limit = middle + max(math.log(ratio), deviations * np.median(np.abs(values - middle)))
+    return sorted((mission for mission, value in logs.items() if value > limit), key=lambda mission: -logs[mission])

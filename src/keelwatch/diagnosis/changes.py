@@ -3,8 +3,9 @@
 import numpy as np
 
 from keelwatch.diagnosis.features import JITTER, MEAN, QUANTILE, RELATION, SPREAD, STEP, STRETCH
-from keelwatch.diagnosis.series import BAND, LEVEL, LINK, RESIDUAL, VIBRATION, catalogue, filled, moments
+from keelwatch.diagnosis.series import BAND, LEVEL, LINK, RESIDUAL, VIBRATION, catalogue
 from keelwatch.diagnosis.view import View
+from keelwatch.signals.moments import filled, moments
 from keelwatch.support.types import Floats
 from keelwatch.support.words import duration, quantity
 from keelwatch.vehicle.roles import Role

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from keelwatch.diagnosis.series import filled
 from keelwatch.diagnosis.weighing import Scaling, standing_out, weigh
+from keelwatch.signals.moments import filled
 from keelwatch.support.types import Bools, Floats, Ints, State
 
 _RIDGE = 0.1

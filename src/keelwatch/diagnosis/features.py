@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from keelwatch.diagnosis.series import LEVEL, LINK, RESIDUAL, VIBRATION, Recipe, catalogue, filled, moments
+from keelwatch.diagnosis.series import LEVEL, LINK, RESIDUAL, VIBRATION, Recipe, catalogue
+from keelwatch.signals.moments import filled, moments
 from keelwatch.support.types import Floats, Ints
 from keelwatch.vehicle.roles import Role
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from keelwatch.alarms.events import Event
-from keelwatch.diagnosis.series import moments
 from keelwatch.methods.base import Training
 from keelwatch.signals.frames import Frames
 from keelwatch.signals.layout import Layout
+from keelwatch.signals.moments import moments
 from keelwatch.support.types import Floats, State
 from keelwatch.support.words import listing
 from keelwatch.vehicle.names import CURRENT, SHAKING, VIBRATION, name_words
@@ -19,6 +19,7 @@ _CLEAR = {"current": 0.05, "rpm": 0.01, "vibration": 0.05}
 _BY_KIND = {
     "flag": "The vehicle itself reports a change, on {}.",
     "stuck": "A sensor fault: no change at all in {}.",
+    "gain": "A sensor fault, or a lost drive: {} hardly responds.",
     "dropout": "A sensor or link fault: no data from {}.",
 }
 

@@ -11,6 +11,7 @@ from keelwatch.methods.base import Training
 from keelwatch.signals.filters import Holder, Smoother
 from keelwatch.signals.frames import Frames, has_data
 from keelwatch.signals.layout import Layout
+from keelwatch.signals.moments import filled, moments
 from keelwatch.signals.roles import shortest_turn
 from keelwatch.support.types import Bools, Floats, Ints
 from keelwatch.vehicle.roles import Role
@@ -140,22 +141,6 @@ def learn_recipe(training: Training) -> tuple[Recipe, list[Floats]]:
     unseen = [_ridge(gram - g, total - s) for g, s in zip(grams, sums, strict=True)] if len(grams) > 2 else None
     healthy = [_completed(layout, *pair, unseen[i] if unseen else weights, unmix) for i, pair in enumerate(inputs)]
     return Recipe(layout, centre, scale, offset, reach, weights, unmix), healthy
-
-
-def filled(values: Floats) -> Floats:
-    """With 0 for NaN. It is several times quicker than `np.nan_to_num`."""
-    return np.where(missing, 0.0, values) if (missing := np.isnan(values)).any() else values
-
-
-def moments(values: Floats, axis: int = 0) -> tuple[Floats, Floats]:
-    """The mean and the standard deviation of the values that are present; NaN where none is."""
-    if not (missing := np.isnan(values)).any() and values.shape[axis]:
-        return values.mean(axis=axis), values.std(axis=axis)
-    counts = (~missing).sum(axis=axis)
-    counts = np.where(counts, counts, np.nan)
-    mean = np.where(missing, 0.0, values).sum(axis=axis) / counts
-    squares = np.where(missing, 0.0, values - np.expand_dims(mean, axis)) ** 2
-    return mean, np.sqrt(squares.sum(axis=axis) / counts)
 
 
 class _Levels:

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from keelwatch.diagnosis.series import filled, moments
 from keelwatch.diagnosis.weighing import Scaling, standing_out, weigh
+from keelwatch.signals.moments import filled, moments
 from keelwatch.support.types import Bools, Floats, Ints, State
 
 _RIDGE = 0.2

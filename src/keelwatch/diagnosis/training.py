@@ -10,12 +10,13 @@ import numpy as np
 from keelwatch.diagnosis.classifier import Classifier
 from keelwatch.diagnosis.features import Features
 from keelwatch.diagnosis.namer import Namer, case_ends, softmax
-from keelwatch.diagnosis.series import Recipe, Series, filled, learn_recipe, moments
+from keelwatch.diagnosis.series import Recipe, Series, learn_recipe
 from keelwatch.diagnosis.severity import Gauge, Graded
 from keelwatch.diagnosis.view import Alarm, View, describe, strangeness, window_ends
 from keelwatch.methods.base import Fitted, Training
 from keelwatch.signals.fingerprint import fingerprint
 from keelwatch.signals.frames import has_data
+from keelwatch.signals.moments import filled, moments
 from keelwatch.support.types import Bools, Floats, Ints
 from keelwatch.support.words import duration, listing
 from keelwatch.vehicle.roles import Role

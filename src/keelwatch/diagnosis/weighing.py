@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from keelwatch.diagnosis.series import filled, moments
+from keelwatch.signals.moments import filled, moments
 from keelwatch.support.types import Floats, Ints
 
 _MOST_CHOSEN = 200

@@ -1,14 +1,12 @@
 """What a method must provide. Reading, alignment, thresholds, events and storage are shared."""
 
-import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, runtime_checkable
 
-import numpy as np
-
 from keelwatch.errors import UsageError
 from keelwatch.methods.finding import Finding
+from keelwatch.signals.folds import Block, split
 from keelwatch.signals.frames import Frames
 from keelwatch.signals.layout import Layout
 from keelwatch.support.types import Floats, Progress, State, no_progress
@@ -31,14 +29,6 @@ class Case:
         return self.frames.between(self.start, self.end)
 
 
-@dataclass(frozen=True)
-class Block:
-    """Rows of one healthy mission that are held out together."""
-
-    mission: int
-    rows: slice
-
-
 @dataclass(frozen=True, eq=False)
 class Training:
     """Everything that a method learns from."""
@@ -50,16 +40,12 @@ class Training:
     options: Mapping[str, Any] = field(default_factory=dict)
     """The method's own options, such as `preset`."""
     progress: Progress = no_progress
+    neutrals: Mapping[str, float] = field(default_factory=dict)
+    """By channel, the value at which a command asks for nothing, where the vehicle's description says."""
 
     def folds(self, most: int) -> list[list[Block]]:
         """Split the healthy rows into at most `most` folds: whole missions, or blocks if there are under 3."""
-        cuts = 1 if len(self.healthy) >= 3 else 5
-        blocks = []
-        for mission, frames in enumerate(self.healthy):
-            active = np.flatnonzero(~frames.idle)
-            edges = [0, *(int(active[len(active) * cut // cuts]) for cut in range(1, cuts)), len(frames)]
-            blocks += [Block(mission, slice(*edges[cut : cut + 2])) for cut in range(cuts)]
-        return [blocks[fold::most] for fold in range(min(most, len(blocks)))]
+        return split(self.healthy, most)
 
     def only_options(self, method: str, *allowed: str) -> None:
         """Refuse options that the method does not have."""
@@ -128,14 +114,10 @@ class Fitted:
     """The lowest threshold that makes sense, however quiet the held-out scores are."""
     notes: Sequence[str] = ()
     """What the user should know about this fit."""
-    ceiling: float = math.inf
-    """Held-out scores above this raise the threshold no further: the detector has made its own room for them."""
-    margin: float = 1.0
-    """Multiplies the threshold, for a method whose held-out scores flatter it."""
     blind: str | None = None
     """Why its silence proves nothing, if so. The model then calls no log healthy."""
-    checks: int = 1
-    """How many separately scaled tests share the score, and so the budget."""
+    absorbs_outliers: bool = False
+    """Its own limits make room for what an unusual healthy mission showed, so the threshold need not."""
 
 
 class Method(Protocol):

@@ -35,6 +35,8 @@ class Evidence:
         pair = contrasted(self.measured, self.expected, self.unit)
         if self.kind == "effect":
             return f"{self.channel} had too little effect" + (": {} acted like {}".format(*pair) if pair else "")
+        if pair and self.kind == "range":
+            return "{} read {}, where healthy missions went no further than {}".format(self.channel, *pair)
         if pair:
             return "{} read {} where {} was expected".format(self.channel, *pair)
         if self.expected is None and self.measured is not None:
@@ -45,6 +47,8 @@ class Evidence:
 _WITHOUT_VALUES = {
     "dropout": "stopped reporting",
     "pattern": "behaved as in the examples of a known fault",
+    "dynamics": "kept moving in a way that its commands and its recent past do not explain",
+    "gain": "moved far less than its commands should have made it",
     "spread": "fluctuated unlike in healthy missions",
     "spectrum": "changed its spectrum",
 }

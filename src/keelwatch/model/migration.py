@@ -1,7 +1,10 @@
 """Bringing the state of an older model file into the present format."""
 
+import numpy as np
+
 from keelwatch.checks.leak import LEAK
 from keelwatch.logs.recording import name_key
+from keelwatch.methods.residual import migration as residual
 from keelwatch.support.types import State
 from keelwatch.vehicle.names import names_a_leak
 
@@ -19,4 +22,9 @@ def _from_format_1(state: State) -> State:
         from keelwatch.methods.pca_entropy.migration import upgrade  # here, so that other models do not load it
 
         state = state | {"detector": upgrade(state["detector"])}
-    return state | {"vehicle": None, "baselines": {LEAK: dry}, "durations": None}
+    if state["summary"]["method"] == "residual":
+        state = state | {"detector": residual.upgrade(state["detector"], len(state["layout"]["columns"]))}
+    sensors = state["sensors"] | {
+        "tolerance": 1e-6 * np.fmax(abs(state["sensors"]["low"]), abs(state["sensors"]["high"]))
+    }
+    return state | {"sensors": sensors, "vehicle": None, "baselines": {LEAK: dry}, "durations": None}

@@ -187,7 +187,7 @@ class Aligner:
             values[np.ix_(~self._is_state, idle)] = np.nan
             for wave in waves.values():
                 wave[idle] = np.nan
-        return Frames(time, np.ascontiguousarray(values.T), waves, idle, empty.T if has_gaps else None)
+        return Frames(time, np.ascontiguousarray(values.T), waves, idle, empty.T if has_gaps else None, seen_at.T)
 
 
 def align(log: Recording, layout: Layout) -> Frames:

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from keelwatch.signals.layout import Layout
-from keelwatch.support.types import Bools, Floats
+from keelwatch.support.types import Bools, Floats, Ints
 from keelwatch.vehicle.roles import JUDGED
 
 
@@ -25,6 +25,13 @@ class Frames:
     """Shape (rows,): the vehicle is disarmed. Only flags have values in such rows."""
     empty: Bools | None = None
     """Shape (rows, columns): no sample came in the row, so any value is an earlier one. None stands for all False."""
+    stamps: Floats | None = None
+    """Shape (rows, columns), or (rows, 1) if they agree: the time of the latest sample. None stands for `time`."""
+
+    def stamps_of(self, columns: Ints | slice) -> Floats:
+        """The time of the latest sample in each row of these columns."""
+        stamps = self.time[:, None] if self.stamps is None else self.stamps
+        return np.broadcast_to(stamps, self.values.shape)[:, columns]
 
     @cached_property
     def fresh(self) -> Bools:
@@ -38,7 +45,8 @@ class Frames:
     def __getitem__(self, rows: slice) -> "Frames":
         waves = {column: wave[rows] for column, wave in self.waves.items()}
         empty = None if self.empty is None else self.empty[rows]
-        return Frames(self.time[rows], self.values[rows], waves, self.idle[rows], empty)
+        stamps = None if self.stamps is None else self.stamps[rows]
+        return Frames(self.time[rows], self.values[rows], waves, self.idle[rows], empty, stamps)
 
     def between(self, start: float | None, end: float | None) -> "Frames":
         """The rows from `start` to `end` seconds, both included. None leaves that side open."""
@@ -54,12 +62,14 @@ class Frames:
         """One or more consecutive parts as a whole."""
         if len(parts) == 1:
             return parts[0]
+        width = max(1 if part.stamps is None else part.stamps.shape[1] for part in parts)
         return Frames(
             np.concatenate([part.time for part in parts]),
             np.concatenate([part.values for part in parts]),
             {column: np.concatenate([part.waves[column] for part in parts]) for column in parts[0].waves},
             np.concatenate([part.idle for part in parts]),
             None if all(part.empty is None for part in parts) else ~np.concatenate([part.fresh for part in parts]),
+            np.concatenate([part.stamps_of(slice(width)) for part in parts]),
         )
 
 

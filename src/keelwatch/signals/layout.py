@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,7 +11,7 @@ from keelwatch.errors import FitError, LimitError
 from keelwatch.limits import MAX_MODEL_CHANNELS, MAX_ROW_SAMPLES
 from keelwatch.signals.roles import full_turn, only_rises
 from keelwatch.signals.survey import Survey, channel_keys
-from keelwatch.support.types import Ints, State
+from keelwatch.support.types import Floats, Ints, State
 from keelwatch.support.words import duration, listing
 from keelwatch.vehicle.guesses import names_a_battery_level, names_a_temperature
 from keelwatch.vehicle.roles import JUDGED, USED, Role
@@ -66,6 +66,11 @@ class Layout:
         """The channels, in column order."""
         return tuple(column.name for column in self.columns)
 
+    @cached_property
+    def periods(self) -> Floats:
+        """Each column's usual seconds between samples, but no less than a row; infinite where it is not known."""
+        return np.array([max(column.period or math.inf, self.step) for column in self.columns])
+
     def having(self, *roles: Role) -> Ints:
         """Indices of the columns with any of these roles."""
         return np.array([i for i, column in enumerate(self.columns) if column.role in roles], dtype=np.intp)
@@ -99,8 +104,13 @@ class Layout:
         return cls(state["step"], tuple(Column(**column) for column in columns))
 
 
-def plan_layout(surveys: Sequence[Survey], roles: Mapping[str, tuple[Role, str]], logs: Sequence[str]) -> Layout:
-    """Choose the grid's step from the judged channels' rates, and describe each used channel."""
+def plan_layout(
+    surveys: Sequence[Survey], roles: Mapping[str, tuple[Role, str]], logs: Sequence[str], *, waves: bool = True
+) -> Layout:
+    """Choose the grid's step from the judged channels' rates, and describe each used channel.
+
+    Without `waves`, fast channels keep no samples for spectra, so that the model also serves slower logs.
+    """
     used = [(entry, roles[entry.name][0]) for entry in surveys if roles[entry.name][0] in USED]
     periods = sorted(entry.period for entry, role in used if role in JUDGED and entry.periods)
     if not periods:
@@ -117,7 +127,8 @@ def plan_layout(surveys: Sequence[Survey], roles: Mapping[str, tuple[Role, str]]
     period = periods[(len(periods) - 1) // 2]
     samples = 1 if period >= FINEST_STEP else max(round(WINDOW / period), FEWEST_WAVE_SAMPLES)
     step = float(f"{period * samples:.6g}")
-    return Layout(step, tuple(_column(entry, role, step, len(logs)) for entry, role in used))
+    columns = (_column(entry, role, step, len(logs)) for entry, role in used)
+    return Layout(step, tuple(column if waves else replace(column, wave=0) for column in columns))
 
 
 def _column(entry: Survey, role: Role, step: float, missions: int) -> Column:

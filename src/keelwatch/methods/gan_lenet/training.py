@@ -7,7 +7,7 @@ import numpy as np
 
 from keelwatch.errors import FitError
 from keelwatch.methods import residual
-from keelwatch.methods.base import Block, Fitted, Training
+from keelwatch.methods.base import Fitted, Training
 from keelwatch.methods.gan_lenet.detector import GanLenetDetector, ImageScorer, window_statistics
 from keelwatch.methods.gan_lenet.images import Painter
 from keelwatch.methods.gan_lenet.lenet import train_lenet
@@ -18,6 +18,7 @@ from keelwatch.methods.gan_lenet.settings import Settings
 from keelwatch.methods.gan_lenet.synthesis import Synthesis, synthesise, training_images
 from keelwatch.methods.gan_lenet.trainer import Trainer
 from keelwatch.methods.gan_lenet.windows import Cutter, gather, too_short
+from keelwatch.signals.folds import Block
 from keelwatch.signals.frames import Frames
 from keelwatch.support.types import Floats, State
 from keelwatch.support.words import listing

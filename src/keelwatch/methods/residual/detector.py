@@ -1,45 +1,36 @@
 """The fitted default method, and how it scores a mission."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 import numpy as np
 
+from keelwatch.expectation.model import Design, Predictor, Weights
 from keelwatch.methods.base import Scores
-from keelwatch.methods.residual.drive import Commands, Drive
+from keelwatch.methods.residual.effects import MatchedFilter
 from keelwatch.methods.residual.evidence import Observation, by_channel
-from keelwatch.methods.residual.regression import errors
-from keelwatch.methods.residual.statistics import SPANS, Effects, Links, Statistics, lost_effect, together
-from keelwatch.methods.residual.targets import Targets
+from keelwatch.methods.residual.limits import Limits, combine
+from keelwatch.methods.residual.settings import Settings
+from keelwatch.methods.residual.statistics import Scales, Statistics, describe
 from keelwatch.signals.frames import Frames
 from keelwatch.signals.layout import Layout
 from keelwatch.support.types import Floats, State
 
 
 @dataclass(frozen=True, eq=False)
-class Limits:
-    """The value of each statistic that scores 1."""
-
-    statistics: Floats
-    """Shape (2 * spans + 1, targets), in the order of `Statistics.push`."""
-    together: float
-    """For the third highest target, as a share of its own limit."""
-    effect: float
-    usual_energy: Floats
-    """Per actuator, the mean energy of its signature in healthy missions."""
-
-
-@dataclass(frozen=True, eq=False)
 class ResidualDetector:
     """Everything that the default method learns."""
 
-    layout: Layout
-    commands: Commands
-    weights: Floats
-    """Shape (terms, targets): the regression on the commands."""
-    band: Floats
-    """Shape (2, targets): the healthy deviation at rest, and its growth with load."""
-    links: Links
+    settings: Settings
+    design: Design
+    weights: Weights
+    scales: Scales
     limits: Limits
+    usual_energy: Floats
+    """For each actuator, the mean energy of its signature in healthy missions."""
+
+    def __post_init__(self) -> None:
+        if not ((self.limits.statistics > 0).all() and self.limits.effect > 0 and (self.scales.band[0] > 0).all()):
+            raise ValueError("a limit or a band that is not above 0 would silence its alarms")
 
     def scorer(self) -> "_Scorer":
         """A fresh scorer for a new mission."""
@@ -47,43 +38,43 @@ class ResidualDetector:
 
     def state(self) -> State:
         """For the model file."""
-        return {name: vars(getattr(self, name)) for name in _PARTS} | {"weights": self.weights, "band": self.band}
+        parts = {name: vars(getattr(self, name)) for name in _PARTS}
+        return parts | {"settings": asdict(self.settings), "design": self.design.state(), "energy": self.usual_energy}
 
 
-_PARTS = {"commands": Commands, "links": Links, "limits": Limits}
+_PARTS = {"weights": Weights, "scales": Scales, "limits": Limits}
 
 
 def restore(state: State, layout: Layout) -> ResidualDetector:
     """The inverse of `ResidualDetector.state`."""
-    return ResidualDetector(layout, **state | {name: part(**state[name]) for name, part in _PARTS.items()})
+    settings: State = {name: tuple(x) if isinstance(x, list) else x for name, x in state["settings"].items()}
+    parts = {name: part(**state[name]) for name, part in _PARTS.items()}
+    design = Design.from_state(state["design"], layout)
+    return ResidualDetector(Settings(**settings), design, usual_energy=state["energy"], **parts)
 
 
 class _Scorer:
     def __init__(self, detector: ResidualDetector) -> None:
-        self._detector = detector
-        self._targets, self._drive = Targets(detector.layout), Drive(detector.layout, detector.commands)
-        self._statistics = Statistics(detector.links, SPANS[: len(detector.limits.statistics) // 2])
+        self._detector, self._predictor = detector, Predictor(detector.design, detector.weights)
+        self._statistics = Statistics(detector.settings, detector.scales)
+        self._kinds = [statistic.kind for statistic in describe(detector.settings, detector.scales)]
         self._per_limit = 1 / detector.limits.statistics[:, None]
-        self._effects = Effects(detector.links, detector.weights)
+        self._filter = MatchedFilter(detector.settings, detector.scales.slow_precision)
 
     def push(self, frames: Frames) -> Scores:
-        detector, targets = self._detector, self._targets
-        terms = self._drive.push(frames)
-        deviation = detector.band[:1]
-        if len(detector.commands.neutral):
-            deviation = deviation + detector.band[1] * terms.load
-        residuals = errors(targets.push(frames), terms, detector.weights)
-        residuals /= deviation
-        sizes = self._statistics.push(residuals)
+        detector, targets = self._detector, self._predictor.targets
+        errors = self._predictor.push(frames)
+        deviation = errors.deviation(detector.scales.band)
+        residuals = errors.free_run / deviation
+        sizes = self._statistics.push(residuals, errors)
         sizes *= self._per_limit
-        worst = sizes.max(axis=0)
-        score = departure = np.maximum(worst.max(axis=1), together(worst) / detector.limits.together)
-        lost = match = energy = np.empty((len(frames), 0))
-        if len(detector.commands.actuators):
-            match, energy = self._effects.push(residuals, deviation, terms)
-            lost = lost_effect(match, energy, detector.limits.usual_energy) / detector.limits.effect
+        score = departure = combine(sizes, detector.settings.agreement)
+        match, lost = None, np.empty((len(frames), 0))
+        if errors.signatures.size:
+            match = self._filter.push(residuals, deviation, errors.signatures)
+            lost = match.evidence(detector.usual_energy, detector.settings.least_loss) / detector.limits.effect
             score = np.maximum(score, lost.max(axis=1))
-        score[~targets.enough(residuals)] = np.nan
-        lasting, limits = self._statistics.lasting, detector.limits.statistics
-        seen = Observation(frames, residuals, lasting, deviation, sizes, limits, departure, lost, match, energy)
-        return Scores(score, {}, details=lambda: by_channel(score, seen, targets, detector.commands, detector.links))
+        score = np.where(targets.enough(residuals), score, np.nan)
+        lasting = self._statistics.lasting
+        seen = Observation(frames, residuals, lasting, deviation, sizes, self._kinds, departure, lost, match)
+        return Scores(score, {}, details=lambda: by_channel(score, seen, targets, detector))

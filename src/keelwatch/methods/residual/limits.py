@@ -1,67 +1,92 @@
-"""Turning the peaks of held-out statistics into limits, so that no noisy channel deafens the others."""
+"""Putting every statistic on one scale, so that no noisy channel makes the others insensitive."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from keelwatch.methods.residual.statistics import together
-from keelwatch.support.types import Floats
+from keelwatch.methods.residual.settings import Settings
+from keelwatch.methods.residual.statistics import Family, third_highest
+from keelwatch.support.types import Floats, Ints
 
-STRETCH = 32
-"""Rows of held-out statistics that are kept as one peak."""
-_OUTLIER = 1.25
-"""The worst block may raise the common limit this far above the next. Past that it raises only its own channels'."""
-_LEAST, _MOST = 3.0, 12.0
-"""The common limit's range, in healthy deviations. A wilder channel gets room of its own."""
-_POOL = 2.3
-"""A block's usual peak, in deviations. A statistic whose peaks are higher is taken to deviate more."""
-_TOGETHER_MARGIN, _LEAST_TOGETHER = 1.2, 0.3
-"""Three targets at once alarm this far above their healthy peak, but not below this share of their own limits."""
+_PEAK_OVER_RMS = 2.5
+"""A stationary Gaussian statistic's usual peak in a mission, in its own root mean square."""
+_PRIOR_SPREAD, _PRIOR_MISSIONS = 0.3, 2
+"""Mission peaks are taken to vary by about 30% until a few missions have shown otherwise."""
+_LEAST_RATIO = 0.5
+"""A mission that is quieter than this share of the usual peak says no more about the upper tail."""
 
 
 @dataclass(frozen=True, eq=False)
-class Peaks:
-    """The statistics of one held-out block."""
+class Limits:
+    """The value of each statistic that scores 1."""
 
-    stretches: Floats
-    """Shape (stretches, statistics, targets): the highest value in each stretch."""
-    squares: Floats
-    """Shape (statistics, targets): the sum of squares."""
-    rows: Floats
-    """Shape (targets,): the rows with data."""
+    statistics: Floats
+    """Shape (statistics, targets); infinite for one that is not judged."""
+    effect: float
 
 
-def common_limit(peaks: Floats) -> float:
-    """The highest of the blocks' peaks, unless it stands far above the next."""
-    ordered = np.sort(peaks)
-    return float(min(ordered[-1], _OUTLIER * ordered[-2]) if len(ordered) > 2 else ordered[-1])
+def combine(sizes: Floats, agreement: float) -> Floats:
+    """Each row's score, from the statistics over their limits, shape (statistics, rows, targets)."""
+    worst = sizes.max(axis=0)
+    score: Floats = np.maximum(worst.max(axis=1), agreement * third_highest(worst))
+    return score
 
 
-def set_limits(
-    blocks: Sequence[Peaks], floor: Floats, families: Floats, slack: Floats, own: float
-) -> tuple[Floats, float, list[Floats]]:
-    """Each statistic's limit, the limit on `together`, and each block's held-out score per stretch.
+@dataclass(frozen=True, eq=False)
+class HealthyPeaks:
+    """The held-out statistics of the healthy blocks. Each target's statistics, and then the effect, form one axis."""
 
-    `floor`, shape (statistics, 1), is the least healthy deviation. Statistics with the same entry in `families`
-    share one limit in deviations. `slack`, shape (targets,), widens a target's limits. No limit is
-    less than `own` times its statistic's highest healthy value.
-    """
-    squares, rows = np.array([b.squares for b in blocks]), np.array([b.rows for b in blocks])[:, None]
-    tops = np.array([b.stretches.max(axis=0) for b in blocks], dtype=float)
-    seen = (rows > 0).astype(float)
+    peaks: Floats
+    """Shape (blocks, statistics); NaN where a block had no data."""
+    rms: Floats
+    folds: Ints
+    """Shape (blocks,)."""
+    families: Sequence[Family]
+    noise: Floats
+    slack: Floats
+    """These three have an entry for each statistic."""
+    missions: int
+    settings: Settings
 
-    def deviation(squares: Floats, rows: Floats, tops: Floats, seen: Floats) -> Floats:
-        # Heavy tails show in the peaks long before they show in the mean square.
-        variance = np.maximum(squares / np.maximum(rows, 1), tops / np.maximum(seen, 1) / _POOL**2)
-        return np.where(seen > 0, np.maximum(np.sqrt(variance), floor) * slack, np.inf)
+    def limits(self, without: int | None = None) -> Floats:
+        """Each statistic's limit, from every fold but one."""
+        kept = np.flatnonzero(self.folds != without)
+        folds = np.unique(self.folds[kept])
+        # Each block's peaks are measured on a scale that its own fold had no part in.
+        ratios = np.empty((len(kept), len(self.noise)))
+        for fold in folds:
+            own = self.folds[kept] == fold
+            ratios[own] = self.peaks[kept[own]] / self._scale(kept[~own] if len(folds) > 1 else kept)
+        limits, families = self._scale(kept), np.array(self.families)
+        for family in set(self.families):
+            limits[families == family] *= self._multiple(
+                np.nan_to_num(ratios[:, families == family]).max(axis=1), family
+            )
+        # What a healthy mission has shown does not alarm, whatever that costs this one statistic.
+        seen = (1 + 1 / self.missions) * np.nan_to_num(self.peaks[kept]).max(axis=0)
+        limits = np.maximum(limits, np.where(families == Family.ONE_STEP, 0.0, seen))
+        is_gain = families == Family.GAIN
+        limits[is_gain] = np.maximum(seen[is_gain], self.settings.least_gain_loss)
+        return limits
 
-    parts = squares, rows, tops**2, seen
-    others = deviation(*(np.maximum(part.sum(axis=0) - part, 0) for part in parts))
-    ratios = (tops / others).max(axis=2)
-    common = np.array([[np.clip(common_limit(ratios[:, families == f].max(axis=1)), _LEAST, _MOST)] for f in families])
-    limits = np.maximum(deviation(*(part.sum(axis=0) for part in parts)) * common, own * tops.max(axis=0))
-    alone = [(b.stretches / (scale * common)).max(axis=(1, 2)) for b, scale in zip(blocks, others, strict=True)]
-    joint = [together((block.stretches / limits).max(axis=1)) for block in blocks]
-    shared = max(_TOGETHER_MARGIN * max(part.max() for part in joint), _LEAST_TOGETHER)
-    return limits, float(shared), [np.maximum(one, part / shared) for one, part in zip(alone, joint, strict=True)]
+    def _scale(self, blocks: Ints) -> Floats:
+        """Each statistic's usual peak. With few missions it is shrunk towards what its mean square implies."""
+        ordered = np.sort(self.peaks[blocks], axis=0)
+        count = np.count_nonzero(~np.isnan(ordered), axis=0)
+        place = self.settings.usual_peak * np.maximum(count - 1, 0)
+        below, columns = place.astype(np.intp), np.arange(len(count))
+        low, high = ordered[below, columns], ordered[np.ceil(place).astype(np.intp), columns]
+        usual = low + (place - below) * (high - low)
+        implied = _PEAK_OVER_RMS * np.sqrt((np.nan_to_num(self.rms[blocks]) ** 2).sum(axis=0) / np.maximum(count, 1))
+        weight = 1 / (self.missions + 1)
+        scale = np.maximum(usual ** (1 - weight) * implied**weight, self.settings.least_peak * self.noise) * self.slack
+        return np.where(count > 0, scale, np.inf)
+
+    def _multiple(self, peaks: Floats, family: Family) -> float:
+        """How far above their usual peaks a family's limits lie, from a log-normal fit to each block's highest."""
+        settings, logs = self.settings, np.log(np.maximum(peaks, _LEAST_RATIO))
+        tails = {Family.BRIEF: settings.brief_tail, Family.SPREAD: settings.brief_tail}
+        tail = (tails | {Family.ONE_STEP: settings.one_step_tail}).get(family, settings.lasting_tail)
+        squares = len(logs) * logs.var() + _PRIOR_MISSIONS * _PRIOR_SPREAD**2
+        return max(1.0, float(np.exp(logs.mean() + tail * np.sqrt(squares / (len(logs) - 1 + _PRIOR_MISSIONS)))))

@@ -1,0 +1,83 @@
+"""The free-run model's terms: commands with memory. No response is among them, so a lasting fault stays visible."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from keelwatch.expectation.commands import Commands, read_commands
+from keelwatch.expectation.regression import Terms
+from keelwatch.expectation.settings import ExpectationSettings
+from keelwatch.signals.filters import Holder, Smoother, Smoothers
+from keelwatch.signals.frames import Frames
+from keelwatch.signals.layout import Layout
+from keelwatch.support.types import Bools, Floats
+from keelwatch.vehicle.roles import Role
+
+WEAKENING = 0.4
+"""The share of an actuator's effort that is taken away to learn how its loss would look."""
+FAR = 0.5
+"""A command this far outside its trained range, as a share of that range, cannot be judged."""
+_SETTLING_ROWS = 30
+
+
+@dataclass(frozen=True, eq=False)
+class CommandTerms(Terms):
+    """The terms of some rows, and what else is known of their commands."""
+
+    efforts: Floats
+    """Shape (rows, commands): the distance from neutral, as a share of the trained range."""
+    lost: Floats
+    """Shape (rows, actuators, terms - 1): what each actuator's weakening would take from the terms."""
+    load: Floats
+    """Shape (rows, 1): the recent mean effort."""
+    excess: Floats
+    """Shape (rows, 1): how far the commands have lately been outside their trained range, as a share of it."""
+
+
+class FreeRun:
+    """A Hammerstein model's terms for one mission: static curves of the efforts, through first-order lags.
+
+    Thrust goes with u|u|, forward and reverse differ, and drag saturates.
+    """
+
+    def __init__(self, layout: Layout, commands: Commands, settings: ExpectationSettings, *, weakened: bool) -> None:
+        self._layout, self._commands = layout, commands
+        self._needed = np.array([not layout.columns[i].optional for i in layout.having(Role.COMMAND)], dtype=bool)
+        span = commands.high - commands.low
+        self._span = np.where(span > 0, span, np.inf)
+        # A command that never moved in training may still jitter about its value.
+        slack = np.where(span > 0, FAR * span, 0.01 * np.abs(commands.neutral))
+        self._lowest, self._highest = commands.low - slack, commands.high + slack
+        self._variants = np.vstack([np.ones(len(span)), 1 - WEAKENING * commands.actuators[: None if weakened else 0]])
+        self._held = Holder(commands.neutral)
+        self._lags = Smoothers(settings.lags, start_at_first=True)
+        self._unsettled = Smoother(_SETTLING_ROWS)
+
+    def push(self, frames: Frames) -> CommandTerms:
+        """The terms of the next rows."""
+        rows, count, commands = len(frames), len(self._span), self._commands
+        if not count:
+            ones, zeros = np.ones((rows, 1)), np.zeros((rows, 1))
+            return CommandTerms(ones, ones[:, 0] > 0, np.empty((rows, 0)), np.empty((rows, 0, 0)), zeros, zeros)
+        values = read_commands(self._layout, commands.steers, frames)
+        held = self._held(values).clip(self._lowest, self._highest)
+        efforts = (held - commands.neutral) / self._span
+        excess = (np.abs(held - held.clip(commands.low, commands.high)) / self._span).max(axis=1, keepdims=True)
+        efforts[frames.idle] = excess[frames.idle] = 0
+
+        varied = (efforts[:, None] * self._variants).reshape(-1, count)
+        sizes, mixtures = np.abs(varied), np.tanh(varied @ commands.mixing[:-1] + commands.mixing[-1]) / 4
+        curves = np.concatenate([sizes, varied, varied * sizes, mixtures], axis=1).reshape(rows, -1)
+        lagged = self._lags(curves).reshape(-1, rows, len(self._variants), curves.shape[1] // len(self._variants))
+        terms = lagged.transpose(1, 2, 0, 3).reshape(rows, len(self._variants), -1)
+        load = lagged[-2:, :, 0, :count].sum(axis=(0, 2))[:, None] / count
+
+        absent = (np.isnan(values) & self._needed).any(axis=1)
+        strange = ((values < self._lowest) | (values > self._highest)).any(axis=1)
+        # After strange commands the lags take a while to be right again. In a gap they were at least plausible.
+        recent = self._unsettled(np.column_stack([np.maximum(0.3 * (absent | frames.idle), strange), excess]))
+        known: Bools = ~(absent | strange) & (recent[:, 0] < 0.15)
+        design = np.hstack([terms[:, 0], np.ones((rows, 1))])
+        return CommandTerms(
+            design, known, efforts, terms[:, :1] - terms[:, 1:], load, np.maximum(excess, recent[:, 1:])
+        )

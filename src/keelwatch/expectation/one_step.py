@@ -1,0 +1,34 @@
+"""The one-step model's terms: the last rows of everything, and the present commands (an ARX model).
+
+Under an autopilot the commands follow the motion, so the free run has little to go on. This model still shows a
+force that should not be there, as an error that keeps its sign.
+"""
+
+import numpy as np
+
+from keelwatch.expectation.free_run import CommandTerms
+from keelwatch.expectation.regression import Terms
+from keelwatch.signals.filters import Holder, RunCounter
+from keelwatch.support.types import Floats
+
+MOST_CHANNELS = 64
+"""With more channels and commands than this, a mission has too few rows for the model's terms."""
+
+
+class OneStep:
+    """Makes the terms for one mission."""
+
+    def __init__(self, channels: int, order: int) -> None:
+        self._order, self._held = order, Holder(np.zeros(channels))
+        self._past: Floats | None = None
+        self._unbroken = RunCounter(1)
+
+    def push(self, standardised: Floats, commands: CommandTerms) -> Terms:
+        """From the next rows of the channels, in their own standard deviations; NaN where missing."""
+        now, order = np.hstack([self._held(standardised), commands.efforts]), self._order
+        history = np.vstack([np.zeros((order, now.shape[1])) if self._past is None else self._past, now])
+        self._past = history[-order:]
+        past = [history[order - lag : len(history) - lag] for lag in range(1, order + 1)]
+        present = (commands.known & (np.isnan(standardised).mean(axis=1) < 0.5))[:, None]
+        _, runs = self._unbroken(present, present)
+        return Terms(np.hstack([*past, commands.efforts, np.ones((len(now), 1))]), runs.sum(axis=1) > order)
