@@ -16,15 +16,26 @@ def migrate(state: State, version: int) -> State:
 
 def _from_format_1(state: State) -> State:
     """Format 1 knew no vehicle, and its sensor checks held each leak flag's dry reading."""
-    columns = zip(state["layout"]["columns"], state["sensors"]["low"].tolist(), strict=True)
-    dry = {name_key(c["name"]): low if c["role"] == "flag" else None for c, low in columns if names_a_leak(c["name"])}
-    if state["summary"]["method"] == "pca-entropy":
+    columns, sensors = state["layout"]["columns"], state["sensors"]
+    dry = {
+        name_key(column["name"]): low if column["role"] == "flag" else None
+        for column, low in zip(columns, sensors["low"].tolist(), strict=True)
+        if names_a_leak(column["name"])
+    }
+    return state | {
+        "detector": _detector(state["summary"]["method"], state["detector"], len(columns)),
+        "sensors": sensors | {"tolerance": 1e-6 * np.fmax(np.abs(sensors["low"]), np.abs(sensors["high"]))},
+        "vehicle": None,
+        "baselines": {LEAK: dry},
+        "durations": None,
+    }
+
+
+def _detector(method: str, state: State, columns: int) -> State:
+    if method == "pca-entropy":
         from keelwatch.methods.pca_entropy.migration import upgrade  # here, so that other models do not load it
 
-        state = state | {"detector": upgrade(state["detector"])}
-    if state["summary"]["method"] == "residual":
-        state = state | {"detector": residual.upgrade(state["detector"], len(state["layout"]["columns"]))}
-    sensors = state["sensors"] | {
-        "tolerance": 1e-6 * np.fmax(abs(state["sensors"]["low"]), abs(state["sensors"]["high"]))
-    }
-    return state | {"sensors": sensors, "vehicle": None, "baselines": {LEAK: dry}, "durations": None}
+        return upgrade(state)
+    if method == "gan-lenet":
+        return state | {"guard": residual.upgrade(state["guard"], columns)}
+    return residual.upgrade(state, columns)
