@@ -1,7 +1,7 @@
 """Three textbook outlier detectors, each fitted once for every group of rows that is held out.
 
-They give scikit-learn's scores (the forest but for its random draws), and are made of its parts. Its own classes would redo the costly steps in every
-round, and an evaluation has 25 rounds.
+They are made of scikit-learn's parts and give its scores, the forest but for its random draws. Its own classes would
+redo the costly steps in every round, and an evaluation has 25 rounds.
 """
 
 import math

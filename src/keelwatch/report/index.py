@@ -12,8 +12,9 @@ import numpy as np
 
 from keelwatch.model.result import Result
 from keelwatch.report.page import write_page
+from keelwatch.report.panels import score_axis
 from keelwatch.report.style import GREY, VERDICTS, VERMILION, Spec, label
-from keelwatch.report.wording import mission_rank
+from keelwatch.report.wording import mission_rank, score
 from keelwatch.support.words import rounded, series
 
 Entry: TypeAlias = dict[str, Any]
@@ -27,9 +28,9 @@ _BLANK: Entry = dict.fromkeys(
 
 def index_entry(result: Result, href: str | os.PathLike[str] | None = None) -> Entry:
     """What the index shows of one mission, as plain values. `href` is its report's path, relative to the index."""
-    score = result.timeline.score
-    judged = score[~np.isnan(score)]
-    starts = np.unique(np.linspace(0, len(score), _SPARK_POINTS, endpoint=False).astype(int))
+    scores = result.timeline.score
+    judged = scores[~np.isnan(scores)]
+    starts = np.unique(np.linspace(0, len(scores), _SPARK_POINTS, endpoint=False).astype(int))
     return {
         "log": result.log.name,
         "href": None if href is None else Path(href).as_posix(),
@@ -45,7 +46,7 @@ def index_entry(result: Result, href: str | os.PathLike[str] | None = None) -> E
         "duration": rounded(result.log.duration),
         "peak": result.peak,
         "median": rounded(np.median(judged)) if len(judged) else None,
-        "spark": [rounded(top) for top in np.nan_to_num(np.fmax.reduceat(score, starts))] if len(judged) else None,
+        "spark": [rounded(top) for top in np.nan_to_num(np.fmax.reduceat(scores, starts))] if len(judged) else None,
     }
 
 
@@ -86,15 +87,17 @@ def _trend(missions: Sequence[Entry], *, dated: bool) -> Spec:
         missions = sorted(missions, key=lambda mission: datetime.fromisoformat(mission["start"]))
     zones = series(sorted({mission["zone"] or "each log's own clock" for mission in missions}), "or")
 
+    axis, lowest = score_axis(max(mission["peak"] for mission in missions))
+
     def trace(name: str, key: str, verdict: str | None = None) -> Spec:
         chosen = [mission for mission in missions if verdict in (None, mission["verdict"])]
         return {
             "name": name,
             "x": [mission["start" if dated else "number"] for mission in chosen],
-            "y": [mission[key] for mission in chosen],
-            "text": [f"{mission['number']}. {label(mission['log'])}" for mission in chosen],
+            "y": [max(mission[key], lowest) for mission in chosen],
+            "text": [f"{m['number']}. {label(m['log'])}<br>{key} {score(m[key])}" for m in chosen],
             "customdata": [mission["href"] for mission in chosen],
-            "hovertemplate": f"%{{text}}<br>{key} %{{y:.2f}}<extra></extra>",
+            "hovertemplate": "%{text}<extra></extra>",
         }
 
     data = [
@@ -103,14 +106,16 @@ def _trend(missions: Sequence[Entry], *, dated: bool) -> Spec:
     ]
     for verdict, symbol in _SYMBOLS.items():
         marker = {"color": VERDICTS[verdict], "symbol": symbol, "size": 10 if len(missions) < 100 else 6}
-        data.append(trace(f"Peak, {verdict}", "peak", verdict) | {"mode": "markers", "marker": marker})
+        data.append(
+            trace(f"Peak, {verdict}", "peak", verdict) | {"mode": "markers", "marker": marker, "cliponaxis": False}
+        )
     threshold = {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": 1, "y1": 1}
     numbered = {"title": {"text": "Mission number"}, "dtick": 1 if len(missions) < 12 else None}
     layout = {
         "height": 320,
         "meta": {"links": True},
         "xaxis": {"showgrid": False} | ({"title": {"text": f"Start ({zones})"}} if dated else numbered),
-        "yaxis": {"title": {"text": "Score"}, "type": "log", "minorloglabels": "complete"},
+        "yaxis": {"title": {"text": "Score"}} | axis,
         "shapes": [threshold | {"line": {"color": VERMILION, "width": 1.3, "dash": "5px,4px"}}],
     }
     return {"data": data, "layout": layout}

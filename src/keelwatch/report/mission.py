@@ -13,6 +13,7 @@ from keelwatch.report import misses
 from keelwatch.report.closeups import BAND, closest_call, event_figures
 from keelwatch.report.page import page_parts, write_page
 from keelwatch.report.pictures import method_pictures
+from keelwatch.report.quantities import title_of
 from keelwatch.report.shares import shares_figure
 from keelwatch.report.timeline import timeline_figure
 from keelwatch.support.files import PAGE, protect_inputs
@@ -70,6 +71,7 @@ def _contents(result: Result, **surroundings: str | None) -> dict[str, Any]:
         "leaders": [f"{name} ({number:,})" for name, number in leaders.most_common()],
         "closest": closest_call(result),
         "band": BAND,
+        "title_of": title_of,
         "peaks": [peak for peak in result.summary.calibration.peaks if peak is not None] if result.summary else [],
         "watched": [c.name for c in columns if c.role in (*JUDGED, Role.FLAG) and c.name not in absent],
         "unwatched": unwatched,

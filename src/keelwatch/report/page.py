@@ -65,10 +65,6 @@ def _packed(value: Any) -> Any:
     return packed if value.ndim == 1 else packed | {"shape": ",".join(map(str, value.shape))}
 
 
-def _score(value: float) -> str:
-    return f"{value:.2f}" if value < 10 else f"{value:,.0f}" if value < 1e6 else f"{value:.1e}"
-
-
 @cache
 def plotly_script() -> bytes:
     """plotly.js, for whoever serves or stores it at a page's `script_url`."""
@@ -95,6 +91,6 @@ def _environment() -> Environment:
         listing=words.listing,
         sentence=lambda text: text[:1].upper() + text[1:],
         share=wording.share,
-        score=_score,
+        score=wording.score,
     )
     return environment

@@ -15,6 +15,8 @@ from keelwatch.support.types import Floats
 POINTS = 4000
 """The most points in one line."""
 
+_LOWEST_SCORE = 0.1
+"""Where a logarithmic score axis ends."""
 _GAP = 5
 """A silence of this many of a channel's usual steps is a gap, and no line is drawn across it."""
 _TITLE = 30
@@ -78,6 +80,16 @@ def sampled(channel: Channel, points: int, *, lasts: bool = False) -> tuple[Floa
         time, values = np.insert(time, after, time[after - 1]), np.insert(values, after, np.nan)
     kept = thin(points, values)
     return time[kept], values[kept]
+
+
+def score_axis(peak: float) -> tuple[Spec, float]:
+    """An axis for scores up to `peak`, and the lowest that it can show."""
+    if peak <= 10:
+        return {"range": [0, max(1.2, 1.08 * peak)]}, 0.0
+    # A linear axis would flatten the threshold and everything under it beside a strong fault.
+    decades = 10.0 ** np.arange(-1, np.log10(peak) + 1, np.ceil(np.log10(peak) / 4))
+    ticks = {"tickvals": decades.tolist(), "ticktext": [f"{decade:g}" for decade in decades]}
+    return {"type": "log", "range": np.log10([_LOWEST_SCORE, 1.5 * peak]).tolist(), **ticks}, _LOWEST_SCORE
 
 
 def run_up(event: Event, step: float) -> tuple[float, float]:

@@ -5,15 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from keelwatch.model.result import Result
-from keelwatch.report.panels import POINTS, Panel, Shade, event_shade, line, sampled, stack
+from keelwatch.report.panels import POINTS, Panel, Shade, event_shade, line, sampled, score_axis, stack
 from keelwatch.report.quantities import has_data, quantity_panel
 from keelwatch.report.style import GREY, INK, MUTED, VERMILION, Spec
 from keelwatch.report.thinning import thin
 from keelwatch.support.types import Bools, Floats
 from keelwatch.vehicle.names import name_words
 
-_LOWEST_SCORE = 0.1
-"""Where a logarithmic score axis ends."""
 _CONTEXT = (("depth",), ("speed", "surge"))
 """For each panel under the score, the quantities that will do, best first."""
 
@@ -31,15 +29,8 @@ def timeline_figure(result: Result) -> Spec | None:
 
 def _score(result: Result) -> Panel:
     time, score = result.timeline.time, result.timeline.score
-    kept, peak = thin(POINTS, score), result.peak or 0.0
-    # A linear axis would flatten the threshold and everything under it beside a strong fault.
-    if peak > 10:
-        decades = 10.0 ** np.arange(-1, np.log10(peak) + 1, np.ceil(np.log10(peak) / 4))
-        ticks = {"tickvals": decades.tolist(), "ticktext": [f"{decade:g}" for decade in decades]}
-        axis = {"type": "log", "range": np.log10([_LOWEST_SCORE, 1.5 * peak]).tolist(), **ticks}
-        score = np.maximum(score, _LOWEST_SCORE)
-    else:
-        axis = {"range": [0, max(1.2, 1.08 * peak)]}
+    kept, (axis, lowest) = thin(POINTS, score), score_axis(result.peak or 0.0)
+    score = np.maximum(score, lowest)
     traces = [
         line("Score", time[kept], score[kept], INK, showlegend=True),
         line("Threshold", time[[0, -1]], np.ones(2), VERMILION, line={"dash": "5px,4px"}, showlegend=True),

@@ -57,6 +57,13 @@ def mission_rank(verdict: str, main: Event | None) -> list[int]:
     return [list(VERDICTS).index(verdict), *(-level for level in (urgency(main) if main else ()))]
 
 
+def score(value: float) -> str:
+    """A score, where 1 is the threshold. One just under it must not round to it."""
+    if value < 10:
+        return f"{min(value, 0.99) if value < 1 else value:.2f}"
+    return f"{value:,.0f}" if value < 1e6 else f"{value:.1e}"
+
+
 def percent(value: float) -> str:
     """A share of thrust, which may be negative or over 1."""
     return f"{round(100 * value)}%"
