@@ -25,4 +25,4 @@ def submarine(start, end, leak_at=None):
             packets.append(packet(heartbeat()))
         if leak_at is not None and tick == round(10 * leak_at):
             packets.append(packet(mavlink.MAVLink_statustext_message(2, b"Leak Detected")))
-    return b"".join(packets)
+    return packets

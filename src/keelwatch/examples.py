@@ -1,14 +1,16 @@
 """Labelled logs: examples of faults, healthy spans, and the rule that keeps the two apart."""
 
+import glob
 import math
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass, replace
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 
-from keelwatch.errors import FitError, UsageError
+from keelwatch.errors import FitError, ReadError, UsageError
 from keelwatch.logs import Source, find_logs, read_chosen
 from keelwatch.logs.options import ReadOptions
 from keelwatch.logs.recording import Recording
@@ -162,3 +164,25 @@ def _same(log: Recording, other: Recording) -> bool:
         and np.array_equal(channel.time, other.channels[name].time)
         for name, channel in log.channels.items()
     )
+
+
+@dataclass(frozen=True)
+class Labels:
+    """Labelled logs, not yet read: `fit(labels.healthy, faults=labels.examples)`."""
+
+    healthy: list[Span]
+    examples: list[Example]
+    paths: list[Path]
+    """Every file behind them, the labels file included."""
+
+
+def logs_at(place: str | Path, folder: Path = Path(), *, skip: Path | None = None) -> list[Path]:
+    """The logs that a file, a folder or a glob names, seen from `folder`, but for the file `skip`."""
+    place = os.path.expanduser(place)  # noqa: PTH111 (pathlib's raises on a name such as ~draft.csv)
+    # macOS spells an accent as two characters, and other systems as one.
+    exact = [name for name in (place, normalize("NFC", place), normalize("NFD", place)) if (folder / name).exists()]
+    matches = exact[:1] or sorted(glob.glob(place, root_dir=folder, recursive=True))  # noqa: PTH207
+    if not matches:
+        raise ReadError(f"There is no file or folder {folder / place}. Check the name.")
+    logs = find_logs([folder / match for match in matches])
+    return [log for log in logs if skip is None or log.resolve() != skip.resolve()]

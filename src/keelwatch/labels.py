@@ -1,17 +1,15 @@
 """The labels file: a table that says which logs show which fault, how badly and when."""
 
-import glob
 import os
 import re
-from dataclasses import dataclass
 from pathlib import Path
 from unicodedata import normalize
 
 import polars as pl
 
 from keelwatch.errors import KeelwatchError, ReadError
-from keelwatch.examples import Example, Span
-from keelwatch.logs import find_logs, read_cells
+from keelwatch.examples import Example, Labels, Span, logs_at
+from keelwatch.logs import read_cells
 from keelwatch.logs.options import TICKS_PER_SECOND
 from keelwatch.logs.table.cells import MISSING, decimal_mark, is_number, numbers
 from keelwatch.logs.table.header import COMMENT, TOTAL
@@ -33,16 +31,6 @@ _NO_FAULT = (HEALTHY, "normal", "nominal", "ok", "none", "no fault")
 _CONTROL_CODES = re.compile(r"\x1b\[[\d;]*m|\x00")
 _CLOCK = re.compile(r"(?:1899-12-3[01] )?(?:(\d+):)?(\d+):([0-5]\d(?:[.,]\d+)?)")
 """A workbook's cell in a format such as mm:ss comes as a time on the day before its calendar begins."""
-
-
-@dataclass(frozen=True)
-class Labels:
-    """Labelled logs, not yet read: `fit(labels.healthy, faults=labels.examples)`."""
-
-    healthy: list[Span]
-    examples: list[Example]
-    paths: list[Path]
-    """Every file behind them, the labels file included."""
 
 
 def read_labels(path: str | os.PathLike[str]) -> Labels:
@@ -76,18 +64,6 @@ def read_labels(path: str | os.PathLike[str]) -> Labels:
         except KeelwatchError as error:
             raise ReadError(f'{path}, in the row "{listing(filter(None, row))}": {error}') from error
     return labels
-
-
-def logs_at(place: str | Path, folder: Path = Path(), *, skip: Path | None = None) -> list[Path]:
-    """The logs that a file, a folder or a glob names, seen from `folder`, but for the file `skip`."""
-    place = os.path.expanduser(place)  # noqa: PTH111 (pathlib's raises on a name such as ~draft.csv)
-    # macOS spells an accent as two characters, and other systems as one.
-    exact = [name for name in (place, normalize("NFC", place), normalize("NFD", place)) if (folder / name).exists()]
-    matches = exact[:1] or sorted(glob.glob(place, root_dir=folder, recursive=True))  # noqa: PTH207
-    if not matches:
-        raise ReadError(f"There is no file or folder {folder / place}. Check the name.")
-    logs = find_logs([folder / match for match in matches])
-    return [log for log in logs if skip is None or log.resolve() != skip.resolve()]
 
 
 class _Table:

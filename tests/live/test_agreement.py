@@ -69,14 +69,14 @@ def healthy_dives(data):
         return [data / "ardusub" / row["dive"] for row in csv.DictReader(file) if row["fault"] == "healthy"]
 
 
-@pytest.mark.parametrize("fitted_on", [".BIN", ".tlog"])
+@pytest.mark.parametrize("fitted_on", [None, ".BIN", ".tlog"])
 def test_a_link_agrees_with_check_on_the_firmwares_dives(data, healthy_dives, fitted_on):
     checker = keelwatch.fit([dive.with_suffix(fitted_on) for dive in healthy_dives[:10]]) if fitted_on else Checker()
     assert not assert_agrees(checker, healthy_dives[-1].with_suffix(".tlog"))
     assert assert_agrees(checker, data / "ardusub/dive-030.tlog")
 
 
-@pytest.mark.parametrize("fault", ["leak"])
+@pytest.mark.parametrize("fault", ["leak", "flooding", "frozen-depth"])
 def test_a_replay_with_no_model_gives_the_events_of_check(fault):
     log = rov(seed=1, duration=90, fault=fault)
     assert sorted(closed(Watcher(None, log, speed=90)), key=lambda e: e.id) == list(keelwatch.check(log).events) != []
@@ -86,7 +86,7 @@ def test_a_leak_is_seen_on_a_link_with_no_model(watching, port):
     watch = watching(None, f"udp://127.0.0.1:{port}")
     with socket.socket(type=socket.SOCK_DGRAM) as vehicle:
         for second in range(100, 110):
-            vehicle.sendto(submarine(second, second + 1, leak_at=105), ("127.0.0.1", port))
+            vehicle.sendto(b"".join(submarine(second, second + 1, leak_at=105)), ("127.0.0.1", port))
     update = watch.until(lambda update: update.advice == "return")
     assert (update.worst.kind, update.worst.start) == ("leak", pytest.approx(5, abs=0.3))
 

@@ -63,7 +63,7 @@ def test_a_restart_keeps_the_advice_until_it_is_cleared(cli, model_file, tmp_pat
 
 def test_a_cleared_leak_comes_back_only_if_it_is_reported_again(watching, port):
     def send(start, end, leak_at=None):
-        vehicle.sendto(submarine(start, end, leak_at), ("127.0.0.1", port))
+        vehicle.sendto(b"".join(submarine(start, end, leak_at)), ("127.0.0.1", port))
         return watch.until(lambda update: (update.time or 0) > end - 1)
 
     watch = watching(None, f"udp://127.0.0.1:{port}")

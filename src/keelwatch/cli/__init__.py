@@ -12,6 +12,7 @@ import click
 from keelwatch import __version__
 from keelwatch.cli.terminal import abandon_output, note
 from keelwatch.errors import KeelwatchError
+from keelwatch.support.extras import surprise
 
 COMMANDS = (
     "demo",
@@ -80,7 +81,7 @@ def main() -> None:
         note(f"error: {error}")
         status = 2
     except Exception as error:
-        note(f"error: Keelwatch failed unexpectedly ({error!r}). Please report this.")
+        note(f"error: {surprise('Keelwatch', error)}")
         status = 2
     gc.freeze()
     sys.exit(status)

@@ -44,7 +44,7 @@ def command(
     """
     from keelwatch.acceptance import accept
     from keelwatch.acceptance.unit import NUMBER_COLUMNS, TEXT_COLUMNS
-    from keelwatch.labels import logs_at
+    from keelwatch.examples import logs_at
     from keelwatch.logs import find_logs
     from keelwatch.support.files import PAGE, protect_inputs
     from keelwatch.support.tables import table_kind, write_table

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 from keelwatch.cli.terminal import note
 
 if TYPE_CHECKING:
-    from keelwatch.labels import Labels
+    from keelwatch.examples import Labels
     from keelwatch.methods.gan_lenet.trainer import Trainer
     from keelwatch.methods.gan_lenet.windows import Windows
     from keelwatch.support.types import Progress

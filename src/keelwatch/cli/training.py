@@ -10,7 +10,7 @@ import click
 from keelwatch.cli.options import channels, pairs, reading, repeatable, together
 
 if TYPE_CHECKING:
-    from keelwatch.labels import Labels
+    from keelwatch.examples import Labels
 
 examples = together(
     click.argument("healthy", metavar="[HEALTHY]...", nargs=-1, type=Path),
@@ -52,10 +52,13 @@ learning = together(
 
 def gather_examples(healthy: Sequence[Path], faults: Sequence[str], labels: Path | None) -> "Labels":
     """What `HEALTHY...`, `--fault NAME=PATH` and `--labels FILE` name, together."""
-    from keelwatch.examples import Example, Span
-    from keelwatch.labels import Labels, logs_at, read_labels
+    from keelwatch.examples import Example, Labels, Span, logs_at
 
-    listed = read_labels(labels) if labels else Labels([], [], [])
+    listed = Labels([], [], [])
+    if labels:
+        from keelwatch.labels import read_labels  # here, since it needs Polars and autopilot logs do not
+
+        listed = read_labels(labels)
     spans = [Span(log) for place in healthy for log in logs_at(place, skip=labels)]
     named = [Example(log, name) for name, place in pairs(faults, "--fault") for log in logs_at(place, skip=labels)]
     paths = [span.log for span in (*spans, *named)]

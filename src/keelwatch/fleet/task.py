@@ -8,6 +8,7 @@ from keelwatch.logs import read_with
 from keelwatch.model.checker import Checker
 from keelwatch.model.timeline import Timeline
 from keelwatch.report.wording import main_event, mission_rank
+from keelwatch.support.extras import surprise
 from keelwatch.support.types import State
 
 
@@ -71,5 +72,5 @@ def check_one(model: Checker, task: Task) -> Outcome:
         raise
     except BaseException as error:  # a panic in a Rust reader is not an Exception
         expected = isinstance(error, KeelwatchError)
-        reason = str(error) if expected else f"{task.path} failed unexpectedly ({error!r}). Please report this."
+        reason = str(error) if expected else surprise(str(task.path), error)
         return replace(outcome, error=reason) if outcome else task.failed(reason)
