@@ -1,6 +1,7 @@
 """`evaluate` with its defaults on four public sets: the default method beside its three peers.
 
 python benchmarks/evaluation.py DATA [--only haizhe,skab]
+python benchmarks/evaluation.py DATA --speed
 """
 
 import time
@@ -10,8 +11,10 @@ import numpy as np
 import polars as pl
 from common import parser, print_table
 
+from keelwatch import Channel, Recording
 from keelwatch.evaluation import evaluate, tables
 from keelwatch.examples import Example, Span
+from keelwatch.simulate import boat
 
 SHOWN = ("called_healthy", "healthy_alarmed", "f1", "auc")
 
@@ -52,10 +55,38 @@ SETS = {
 }
 
 
+def wide_mission(seed):
+    """Two minutes of 500 noisy channels, which share 8 causes."""
+    mixing, rng = np.random.default_rng(0).normal(size=(500, 8)), np.random.default_rng(seed)
+    seconds = np.arange(1200) / 10
+    causes = np.sin(np.outer(np.arange(1, 9) / 7, seconds) + rng.uniform(0, 6, (8, 1)))
+    values = mixing @ causes + rng.normal(0, 0.3, (500, len(seconds)))
+    return Recording({f"sensor_{number}": Channel(seconds, row) for number, row in enumerate(values)})
+
+
+def speed():
+    cases = {
+        "20 boat missions of 2 min": [boat(seed=seed, duration=120) for seed in range(20)],
+        "10 missions of 500 channels": [wide_mission(seed) for seed in range(1, 11)],
+    }
+
+    def cpu_time(logs, peers):
+        began = time.process_time()
+        evaluate(logs, peers=peers)
+        return f"{time.process_time() - began:.1f} s"
+
+    rows = [[name, cpu_time(logs, True), cpu_time(logs, False)] for name, logs in cases.items()]
+    print_table("CPU time", ["Simulated logs", "With the peers", "`--no-peers`"], rows)
+
+
 def main():
     arguments = parser(__doc__)
     arguments.add_argument("--only", default=",".join(SETS))
+    arguments.add_argument("--speed", action="store_true", help="time it on simulated logs instead")
     chosen = arguments.parse_args()
+    if chosen.speed:
+        speed()
+        return
     alarms, names = [], []
     for name in chosen.only.split(","):
         logs, began = SETS[name](chosen.data), time.process_time()

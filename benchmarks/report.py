@@ -12,9 +12,10 @@ from common import best_time, parser, print_table, run, run_keelwatch
 from plotly.subplots import make_subplots
 
 import keelwatch
+from keelwatch.fleet import Fleet
 from keelwatch.sensitivity import measure_sensitivity
-from keelwatch.simulate import boat, inject
-from keelwatch.simulate.export import as_table
+from keelwatch.simulate import boat, inject, rov
+from keelwatch.simulate.export import as_table, write_log
 from keelwatch.simulate.submersible import dive
 
 PEER = """
@@ -73,6 +74,17 @@ def pages(folder):
     return boats, dives
 
 
+def fleet(folder):
+    """Sixty ROV dives, of which every other has a fault, checked with a model."""
+    faults = "weak-thruster", None, "flooding", None, "leak", None
+    for seed in range(66):
+        part = "dives" if seed < 60 else "healthy"
+        write_log(rov(seed=seed, fault=faults[seed % 6] if seed < 60 else None), folder / part / f"{seed}.BIN")
+    list(Fleet([folder / "dives"], report=folder / "fleet").check(keelwatch.fit(folder / "healthy"), jobs=1))
+    size = sum(path.stat().st_size for path in (folder / "fleet").rglob("*.*"))
+    print_table("A fleet", ("Logs", "Index, pages and Plotly"), [("60 ROV dives of 3 min", f"{size / 1e6:.1f} MB")])
+
+
 def found(model, log, name, kind, size, start, within):
     """Whether `check` alarms within the time allowed."""
     faulty = inject(log, name, kind, size=size, start=start, end=start + within).between(0, start + within)
@@ -121,4 +133,5 @@ def sensitivity(boats, dives):
 if __name__ == "__main__":
     parser(__doc__, data=False).parse_args()
     with tempfile.TemporaryDirectory() as scratch:
+        fleet(Path(scratch))
         sensitivity(*pages(Path(scratch)))

@@ -44,14 +44,14 @@ def show_result(result: dict[str, Any]) -> None:
     say(f"  {verdict_sentence(result)}", lead=result["verdict"].upper(), style=VERDICT_STYLES[result["verdict"]])
     if result["thrusters"]:
         say(f" {thrusters_in_brief(ThrusterHealth(**each) for each in result['thrusters'])}.", lead="  Thrusters:")
-    if result["unchecked"]:
-        say(f" {'; '.join(result['unchecked'])}.", lead="  Not ruled out:")
     for text in result["notes"]:
         say(f" {text}", lead="  Note:")
+    if result["unchecked"]:
+        say(f" {'; '.join(result['unchecked'])}.", lead="  Not ruled out:")
     if events := worst_first(map(Event.from_dict, result["events"])):
         say()
         rows = map(_event_row, events[:_MOST_EVENTS])
-        print_table(("Start", "Length", "Finding", "Evidence", "Advice"), rows, right=("Start", "Length"))
+        print_table(("Alarmed", "Length", "Finding", "Evidence", "Advice"), rows, right=("Alarmed", "Length"))
         if len(events) > _MOST_EVENTS:
             say(f"These are the {_MOST_EVENTS} worst of {len(events):,} events; --json lists them all.")
         say()

@@ -15,6 +15,7 @@ from keelwatch.cli.terminal import note, print_json, progress
 @click.command("fit")
 @click.option("--output", "-o", type=Path, required=True, metavar="MODEL", help="Where to write the model.")
 @training.examples
+@shared.vehicle
 @click.option("--method", default="residual", metavar="NAME", help="residual, gan-lenet or pca-entropy.")
 @training.own
 @shared.repeatable(

@@ -41,7 +41,11 @@ def _row(outcome: Outcome) -> State:
         "notes": " ".join(result["notes"]),
     }
     if main := main_event(result):
-        row |= {"onset": main.start, "channels": ", ".join(main.channels), "part": main.part}
+        row |= {
+            "onset": min([main.start, *(item.onset for item in main.evidence)]),
+            "channels": ", ".join(main.channels),
+            "part": main.part,
+        }
         row |= {"diagnosis": event_name(main) if main.title or main.fault else "unknown"}
         row |= {"severity": main.diagnosis and main.diagnosis.severity}
     return row

@@ -94,8 +94,9 @@ def score_axis(peak: float) -> tuple[Spec, float]:
 
 def run_up(event: Event, step: float) -> tuple[float, float]:
     """The seconds to show around an event, with enough before it to see what was normal."""
-    margin = max(0.3 * (event.end - event.start), 100 * step)
-    return event.start - margin, event.end + margin / 2
+    start = min([event.start, *(item.onset for item in event.evidence)])
+    margin = max(0.3 * (event.end - start), 100 * step)
+    return start - margin, event.end + margin / 2
 
 
 def with_legend(panels: list[Panel]) -> list[Panel]:

@@ -52,4 +52,4 @@ def shares_figure(result: Result) -> Spec | None:
     if not (panels := faulty + others):
         return None
     with_legend(panels[:1])
-    return stack(panels, (float(history.time[0]), float(history.time[-1])))
+    return stack(panels, (0.0, max(result.log.duration, float(history.time[-1]))))
