@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -116,8 +117,12 @@ def _mixed_rows(book: Any, sheet: str, name: str, options: ReadOptions) -> Rows 
     text = _load(book, sheet, "string")
     if (header := find_header(_stripped(text.head(_HEAD_ROWS)))) is None:
         return None
-    # The library's text for a number is rounded. Only true numbers can be loaded as booleans, which picks them out.
-    exact, stored = (_load(book, sheet, kind)[header.start :] for kind in ("float", "boolean"))
+    # The library's text for a number is rounded.
+    exact = stored = _load(book, sheet, "float")[header.start :]
+    numeric_text = compress(text[header.start :], header.numeric)
+    if options.decimal == "," or any(words.str.contains(",", literal=True).any() for words in numeric_text):
+        # A typed 1.234 may then be a thousand. Only true numbers can be loaded as booleans, which picks them out.
+        stored = _load(book, sheet, "boolean")[header.start :]
     columns = list(zip(header.numeric, text[header.start :], exact, stored, strict=False))
     typed = (cell for numeric, words, _, flags in columns if numeric for cell in words.filter(flags.is_null()).head(50))
     decimal = options.decimal or decimal_mark(filter(None, typed))
