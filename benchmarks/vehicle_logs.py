@@ -85,13 +85,14 @@ def with_mavparser(path):
 
 
 def whole_process(*arguments):
-    """The least wall and CPU seconds of three runs of Python."""
+    """The least CPU seconds of three runs of Python."""
     runs = []
     for _ in range(3):
-        before, began = os.times(), time.perf_counter()
-        subprocess.run([sys.executable, *arguments], capture_output=True, check=False)
-        runs.append((time.perf_counter() - began, sum(os.times()[2:4]) - sum(before[2:4])))
-    return [f"{min(column):.2f}" for column in zip(*runs, strict=True)]
+        before = os.times()
+        done = subprocess.run([sys.executable, *arguments], capture_output=True, check=False)
+        assert not done.stderr, done.stderr
+        runs.append(sum(os.times()[2:4]) - sum(before[2:4]))
+    return f"{min(runs):.2f}"
 
 
 def check_an_hour(data):
@@ -103,8 +104,8 @@ def check_an_hour(data):
             "mavparser, to a list": ("-c", parse + "mavparser.parse(sys.argv[1])"),
             "mavparser, keeping nothing": ("-c", parse + "all(mavparser.parse(sys.argv[1], mode='iterator'))"),
         }
-        rows = [(name, *whole_process(*command, path)) for name, command in commands.items()]
-    print_table("An hour's BIN, as a whole process", ("Command", "Seconds", "CPU seconds"), rows)
+        rows = [(name, whole_process(*command, path)) for name, command in commands.items()]
+    print_table("An hour's BIN, as a whole process", ("Command", "CPU seconds"), rows)
 
 
 def with_keelwatch(path, channels=None):
@@ -148,12 +149,12 @@ def main():
                 "Keelwatch": apart(with_keelwatch, path),
                 f"Keelwatch, `{some}` only": apart(with_keelwatch, path, [some]),
             }
-        peer_size, peer_seconds, *_ = results["pymavlink loop"]
-        for reader, (size, seconds, cpu, peak, decoded) in results.items():
-            times = f"{seconds:.2f}", f"{cpu:.2f}", f"{size / seconds / (peer_size / peer_seconds):.0f}"
+        peer_size, _, peer_cpu, *_ = results["pymavlink loop"]
+        for reader, (size, _, cpu, peak, decoded) in results.items():
+            times = f"{cpu:.2f}", f"{size / cpu / (peer_size / peer_cpu):.0f}"
             sizes = f"{peak / 1e6:,.0f}", f"{decoded / 1e6:,.0f}" if decoded else ""
             rows.append((f"{suffix}, {size / 1e6:.0f} MB", reader, *times, *sizes))
-    headers = "File", "Reader", "Seconds", "CPU seconds", "Speed-up", "Peak MB", "Arrays MB"
+    headers = "File", "Reader", "CPU seconds", "Speed-up", "Peak MB", "Arrays MB"
     print_table("Reading autopilot logs", headers, rows)
     check_an_hour(options.data)
 

@@ -38,9 +38,8 @@ def saved(boat_model, tmp_path_factory):
     return path
 
 
-def test_a_stamp_from_1970(refusal, saved, tmp_path):
-    table = as_table(boat()).with_columns(time=pl.col("time") + 1.78e9)
-    table[0, "time"] = 0.0
+def test_a_log_that_spans_months(refusal, saved, tmp_path):
+    table = as_table(boat()).with_columns(time=pl.col("time") + pl.col("time") // 50 * 20 * 86400)
     table.write_csv(log := tmp_path / "dive.csv")
     for command in ("check", saved, log), ("fit", log, "-o", tmp_path / "new.kw"):
         assert "wrong time stamp" in refusal(*command)
