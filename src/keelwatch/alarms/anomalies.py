@@ -12,6 +12,8 @@ from keelwatch.support.types import Bools, Floats, Ints
 from keelwatch.support.words import rounded
 
 _MOST_CHANNELS = 10
+_VAGUE = ("pattern", "dynamics")
+"""Kinds of evidence that say less than how far a channel departed, and so give way to any other."""
 _FEWEST_QUIET_ROWS = 30
 """Ten seconds are a single row of a slow log, and one quiet row does not end a fault."""
 
@@ -101,9 +103,8 @@ class _Growing:
         peaks = {kind: float(peak[column]) for kind, peak in sorted(self._kinds.items())}
         # A failed sensor explains whatever else its channel shows.
         failed = [kind for kind in SENSOR_KINDS if peaks.get(kind, 0.0) > 1]
-        # That a channel fits a known pattern says less than how it departed.
-        if any(peak > 1 for kind, peak in peaks.items() if kind != "pattern"):
-            peaks.pop("pattern", None)
+        if any(peak > 1 for kind, peak in peaks.items() if kind not in _VAGUE):
+            peaks = {kind: peak for kind, peak in peaks.items() if kind not in _VAGUE}
         kind = failed[0] if failed else max(peaks, key=peaks.__getitem__, default="level")
         measured, expected = self._measured[column], self._expected[column]
         return Evidence(

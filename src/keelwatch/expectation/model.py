@@ -66,7 +66,8 @@ class InputMaker:
         self._design, self.targets = design, Targets(design.layout, design.settings)
         self._free_run = FreeRun(design.layout, design.commands, design.settings, weakened=weakened)
         order = design.settings.past_rows
-        self._one_step = OneStep(len(self.targets.judged), order) if order else None
+        needed = np.array([not design.layout.columns[column].optional for column in self.targets.judged])
+        self._one_step = OneStep(needed, order) if order else None
 
     def push(self, frames: Frames) -> Inputs:
         """The inputs of the next rows."""

@@ -9,7 +9,7 @@ import numpy as np
 from keelwatch.expectation.free_run import CommandTerms
 from keelwatch.expectation.regression import Terms
 from keelwatch.signals.filters import Holder, RunCounter
-from keelwatch.support.types import Floats
+from keelwatch.support.types import Bools, Floats
 
 MOST_CHANNELS = 64
 """With more channels and commands than this, a mission has too few rows for the model's terms."""
@@ -18,8 +18,9 @@ MOST_CHANNELS = 64
 class OneStep:
     """Makes the terms for one mission."""
 
-    def __init__(self, channels: int, order: int) -> None:
-        self._order, self._held = order, Holder(np.zeros(channels))
+    def __init__(self, needed: Bools, order: int) -> None:
+        """`needed` marks the channels without which the others cannot be predicted."""
+        self._needed, self._order, self._held = needed, order, Holder(np.zeros(len(needed)))
         self._past: Floats | None = None
         self._unbroken = RunCounter(1)
 
@@ -29,6 +30,6 @@ class OneStep:
         history = np.vstack([np.zeros((order, now.shape[1])) if self._past is None else self._past, now])
         self._past = history[-order:]
         past = [history[order - lag : len(history) - lag] for lag in range(1, order + 1)]
-        present = (commands.known & (np.isnan(standardised).mean(axis=1) < 0.5))[:, None]
+        present = (commands.known & ~np.isnan(standardised[:, self._needed]).any(axis=1))[:, None]
         _, runs = self._unbroken(present, present)
         return Terms(np.hstack([*past, commands.efforts, np.ones((len(now), 1))]), runs.sum(axis=1) > order)

@@ -23,7 +23,7 @@ class TurnRates:
         angle = frames.values[:, self._columns]
         if not angle.size:
             return angle
-        stamp = frames.stamps_of(self._columns)
+        stamp = np.where(np.isnan(angle), np.nan, frames.stamps_of(self._columns))
         turned = shortest_turn(np.diff(angle, axis=0, prepend=self._angle), self._turn)
         rows = np.diff(stamp, axis=0, prepend=self._stamp) / self._step
         self._angle, self._stamp = angle[-1:], stamp[-1:]
