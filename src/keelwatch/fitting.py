@@ -34,7 +34,7 @@ from keelwatch.signals.layout import Layout, plan_layout
 from keelwatch.signals.outliers import without_wild_values
 from keelwatch.signals.roles import assign_roles
 from keelwatch.signals.survey import survey
-from keelwatch.support.types import Floats, Progress, State, no_progress
+from keelwatch.support.types import Progress, State, no_progress
 from keelwatch.support.words import count, listing
 from keelwatch.vehicle.description import Vehicle, commonest
 from keelwatch.vehicle.file import load_vehicle
@@ -151,7 +151,7 @@ def fit(
         namer=namer,
         hints=Hints.fit(training),
         shortest=min(int(np.count_nonzero(~mission.idle)) for mission in data.healthy),
-        presence=np.quantile([_presence(mission) for mission in data.healthy], 0.25, axis=0, method="lower").tolist(),
+        presence=_usual_presence(data.healthy, data.layout),
         fingerprints=data.fingerprints,
         durations=[each.log.duration for each in data.logs],
     )
@@ -219,7 +219,7 @@ def prepare(
         assigned = assign_roles(
             surveys, commands=as_globs(commands), ignore=as_globs(ignore) or (), roles=roles, aliases=aliases
         )
-        layout = plan_layout(surveys, assigned | overruled, names, waves=not aliases)
+        layout = plan_layout(surveys, assigned | overruled, names, any_format=bool(aliases))
         missions = [align(log, layout) for log in logs]
         fewest = FEWEST_ROWS if len(logs) < 3 else 2
         usable = [np.count_nonzero(has_data(mission, layout)) >= fewest for mission in missions]
@@ -257,6 +257,8 @@ def _case(example: Example, log: Recording, layout: Layout) -> Case:
     return case
 
 
-def _presence(mission: Frames) -> Floats:
-    share: Floats = (~np.isnan(mission.values))[~mission.idle].mean(axis=0)
-    return share
+def _usual_presence(missions: Sequence[Frames], layout: Layout) -> list[float]:
+    """Per column, the share of rows with data that three missions in four reached; 0 for one that may be absent."""
+    shares = [(~np.isnan(mission.values))[~mission.idle].mean(axis=0) for mission in missions]
+    usual = np.quantile(shares, 0.25, axis=0, method="lower").tolist()
+    return [0.0 if column.optional else share for column, share in zip(layout.columns, usual, strict=True)]

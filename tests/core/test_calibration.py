@@ -40,7 +40,7 @@ def test_a_faulty_mission_among_the_healthy_is_named_and_does_not_hide_other_fau
     assert model.check(boat(seed=50, fault="speed-bias", severity=1)).verdict == "fault"
 
 
-def test_one_log_promises_little_and_says_so():
+def test_one_log_promises_nothing_and_says_so():
     calibration = keelwatch.fit([boat(duration=900)]).summary.calibration
-    assert calibration.promised == 0.5
-    assert "1 in 2 " in calibration.statement
+    assert calibration.promised == 1
+    assert "no false-alarm rate is promised" in calibration.statement

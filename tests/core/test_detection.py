@@ -83,7 +83,7 @@ def test_channels_that_rise_together_alarm_below_their_own_limits():
         return keelwatch.read(pl.DataFrame(values), rate=1)
 
     model = keelwatch.fit([noise(0)])
-    lone = replace(model, detector=replace(model.detector, limits=replace(model.detector.limits, together=np.inf)))
+    lone = replace(model, detector=replace(model.detector, settings=replace(model.detector.settings, agreement=0)))
 
     def gained(raised):
         logs = [noise(seed, raised) for seed in range(10, 20)]
@@ -126,7 +126,7 @@ def test_a_long_gap_is_inconclusive_and_no_fault(boat_model):
 
 def test_commands_far_outside_training_are_inconclusive(boat_model):
     result = boat_model.check(inject(boat(seed=QUIET), "throttle_left", "bias", size=5, start=60))
-    assert (result.verdict, "commands" in result.reason) == ("inconclusive", True)
+    assert (result.verdict, "throttle_left went far outside" in result.reason) == ("inconclusive", True)
 
 
 @pytest.mark.parametrize("value", [np.nan, np.inf, 1e300, 0.0])

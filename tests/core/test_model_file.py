@@ -24,7 +24,7 @@ def saved(boat_model, tmp_path_factory):
 def test_nested_arrays_and_text_come_back(tmp_path):
     state = {"=1+1": [np.array([[1.5, np.nan]]), {"flags": np.array([True]), "none": np.empty((0, 3))}], "n": None}
     save_state(state, tmp_path / "state.kw")
-    np.testing.assert_equal(load_state(tmp_path / "state.kw"), state)
+    np.testing.assert_equal(load_state(tmp_path / "state.kw")[0], state)
 
 
 def test_a_newer_format_says_to_upgrade(saved, tmp_path):

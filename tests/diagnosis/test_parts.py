@@ -41,7 +41,7 @@ def test_a_long_event_is_not_diagnosed_at_every_push(boat_model, monkeypatch):
         return explain(model, event, recent, from_start)
 
     monkeypatch.setattr(Model, "_explain", counted)
-    log, stream = boat(seed=50, fault="leak", onset=10), boat_model.stream()
+    log, stream = boat(seed=50, fault="frozen-gyro", onset=10), boat_model.stream()
     for tenth in range(0, 3000, 5):
         stream.push(log.between(tenth / 10, tenth / 10 + 0.5))
     assert stream.status.event.end > 299

@@ -43,7 +43,8 @@ def advise(event: Event, advice: Mapping[str, str]) -> str:
         return "return"
     if finding and label != UNKNOWN:
         return "return" if name_words(label) & _CAUGHT or (finding.severe and seconds >= _BRIEF) else "repair"
-    return "repair" if seconds >= _BRIEF or event.peak >= _FAR else "continue"
+    # An alarm that is on for most of the log so far is not brief, however short the log.
+    return "repair" if seconds >= min(_BRIEF, event.end / 2) or event.peak >= _FAR else "continue"
 
 
 def advised(event: Event, advice: Mapping[str, str]) -> Event:

@@ -10,16 +10,19 @@ import numpy as np
 from keelwatch.errors import FitError, LimitError
 from keelwatch.limits import MAX_MODEL_CHANNELS, MAX_ROW_SAMPLES
 from keelwatch.signals.roles import full_turn, only_rises
+from keelwatch.signals.spectra import periodogram
 from keelwatch.signals.survey import Survey, channel_keys
 from keelwatch.support.types import Floats, Ints, State
 from keelwatch.support.words import duration, listing
 from keelwatch.vehicle.guesses import names_a_battery_level, names_a_temperature
+from keelwatch.vehicle.quantities import quantity_named
 from keelwatch.vehicle.roles import JUDGED, USED, Role
 
 FINEST_STEP = 0.04
 """Seconds. Logs faster than this are judged in windows of about `WINDOW`."""
 WINDOW = 0.1
 FEWEST_WAVE_SAMPLES = 4
+COUNTED_WINDOW, FEWEST_WINDOWS = 64, 30
 SHORTEST_HOLD = 1.5
 """Seconds for which any sample stands, so that a model also serves telemetry, which may come only once a second."""
 
@@ -105,11 +108,11 @@ class Layout:
 
 
 def plan_layout(
-    surveys: Sequence[Survey], roles: Mapping[str, tuple[Role, str]], logs: Sequence[str], *, waves: bool = True
+    surveys: Sequence[Survey], roles: Mapping[str, tuple[Role, str]], logs: Sequence[str], *, any_format: bool = False
 ) -> Layout:
     """Choose the grid's step from the judged channels' rates, and describe each used channel.
 
-    Without `waves`, fast channels keep no samples for spectra, so that the model also serves slower logs.
+    With `any_format`, the channels have the vocabulary's names, and the model is to serve every format of the vehicle.
     """
     used = [(entry, roles[entry.name][0]) for entry in surveys if roles[entry.name][0] in USED]
     periods = sorted(entry.period for entry, role in used if role in JUDGED and entry.periods)
@@ -126,9 +129,28 @@ def plan_layout(
         )
     period = periods[(len(periods) - 1) // 2]
     samples = 1 if period >= FINEST_STEP else max(round(WINDOW / period), FEWEST_WAVE_SAMPLES)
+    # A clock that counts 1, 2, 3 may be counting the samples of a vibration, whose faults are in its spectrum.
+    if period == 1 and any(_is_waveform(entry) for entry, role in used if role is Role.RESPONSE):
+        samples = COUNTED_WINDOW
     step = float(f"{period * samples:.6g}")
     columns = (_column(entry, role, step, len(logs)) for entry, role in used)
-    return Layout(step, tuple(column if waves else replace(column, wave=0) for column in columns))
+    return Layout(step, tuple(_portable(column) if any_format else column for column in columns))
+
+
+def _portable(column: Column) -> Column:
+    """Telemetry is too slow for spectra, and does not carry all that a log on board holds."""
+    quantity = quantity_named(column.name)
+    return replace(column, wave=0, optional=column.optional or bool(quantity and quantity.secondary))
+
+
+def _is_waveform(entry: Survey) -> bool:
+    """Whether one narrow line, of a short period, holds much of a long channel's variance."""
+    if len(run := entry.runs[0]) < FEWEST_WINDOWS * COUNTED_WINDOW:
+        return False
+    windows = run[: FEWEST_WINDOWS * COUNTED_WINDOW].reshape(FEWEST_WINDOWS, -1)
+    power = periodogram(windows - windows.mean(axis=1, keepdims=True)).mean(axis=0)
+    line = 4 + int(power[4:].argmax())
+    return bool(line > 4 and power[line - 1 : line + 2].sum() > 0.2 * run[: windows.size].var() > 0)
 
 
 def _column(entry: Survey, role: Role, step: float, missions: int) -> Column:

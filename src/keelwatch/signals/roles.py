@@ -10,7 +10,7 @@ from keelwatch.signals.survey import Survey
 from keelwatch.support.types import Floats
 from keelwatch.support.words import listing
 from keelwatch.vehicle.guesses import guess_role, names_a_demand, names_a_fixed_setting, names_a_heading
-from keelwatch.vehicle.roles import Role
+from keelwatch.vehicle.roles import JUDGED, Role
 
 _VARIES = Role.RESPONSE, "varies"
 _NAMED_COMMAND = Role.COMMAND, "named like a command"
@@ -58,6 +58,8 @@ def assign_roles(
             return Role.DEAD, "has no data"
         if entry.name in chosen:
             return chosen[entry.name], "as you asked"
+        if entry.hint in JUDGED and not any(run.any() for run in entry.runs):
+            return Role.DEAD, "reads only zero, as a sensor that is not fitted does"
         if entry.hint and (commands is None or entry.hint != Role.COMMAND):
             return Role(entry.hint), "known from the log's format"
         return _infer(entry, guess_commands=commands is None)

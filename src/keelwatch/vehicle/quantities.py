@@ -23,6 +23,8 @@ class Quantity:
     """The unit in which users see it, if that is another."""
     lasts: bool = False
     """It is a state, which stands until it is logged again."""
+    secondary: bool = False
+    """Some formats of one vehicle leave it out, and a mission can be cleared without it."""
 
     @property
     def shown_unit(self) -> str:
@@ -73,7 +75,10 @@ QUANTITIES = (
     Quantity("water_temperature", "water temperature", "°C", "depth sensor", _CONTEXT),
     *(Quantity(f"acceleration_{a}", f"{way} acceleration", "m/s²", "IMU", _UNUSED) for a, way in _AXES.items()),
     *(Quantity(f"field_{a}", f"{way} magnetic field", "mG", "compass", _CONTEXT) for a, way in _AXES.items()),
-    *(Quantity(f"vibration_{a}", f"{way} vibration", "m/s²", "thrusters", _RESPONSE) for a, way in _AXES.items()),
+    *(
+        Quantity(f"vibration_{a}", f"{way} vibration", "m/s²", "thrusters", _RESPONSE, secondary=True)
+        for a, way in _AXES.items()
+    ),
     # Power
     Quantity("voltage", "battery voltage", "V", "battery", _SLOW),
     Quantity("current", "battery current", "A", "battery", _RESPONSE),
@@ -81,7 +86,7 @@ QUANTITIES = (
     Quantity("current_{n}", "current of battery {n}", "A", "battery", _RESPONSE),
     Quantity("charge_used", "charge used", "Ah", "battery", Role.CLOCK),
     Quantity("charge_left", "charge left", "%", "battery", Role.CLOCK),
-    Quantity("battery_temperature", "battery temperature", "°C", "battery", _SLOW),
+    Quantity("battery_temperature", "battery temperature", "°C", "battery", _SLOW, secondary=True),
     Quantity("esc_current_{n}", "current of ESC {n}", "A", "thrusters", _RESPONSE),
     Quantity("esc_rpm_{n}", "speed of motor {n}", "rpm", "thrusters", _RESPONSE),
     Quantity("esc_temperature_{n}", "temperature of ESC {n}", "°C", "thrusters", _SLOW),

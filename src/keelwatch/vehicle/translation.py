@@ -116,5 +116,4 @@ def _roles(translation: Translation) -> dict[str, str]:
     # A choice of channels that the dialect does not know is inferred, as a table's are.
     if dialect.others and any(role in JUDGED for role in roles.values()):
         roles = dict.fromkeys(log.channels, dialect.others) | roles
-    # A sensor that is not fitted reads zero. Whether it is, all the healthy logs together can tell, and one cannot.
-    return {name: role for name, role in roles.items() if role not in JUDGED or log.channels[name].values.any()}
+    return dict(roles)

@@ -72,7 +72,7 @@ class _Scorer:
         match, lost = None, np.empty((len(frames), 0))
         if errors.signatures.size:
             match = self._filter.push(residuals, deviation, errors.signatures)
-            lost = match.evidence(detector.usual_energy, detector.settings.least_loss) / detector.limits.effect
+            lost = match.evidence(detector.usual_energy) / detector.limits.effect
             score = np.maximum(score, lost.max(axis=1))
         score = np.where(targets.enough(residuals), score, np.nan)
         lasting = self._statistics.lasting

@@ -28,10 +28,10 @@ class Match:
         loss: Floats = (WEAKENING * self.correlation / (self.energy + 1e-12)).clip(0, 1)
         return loss
 
-    def evidence(self, usual_energy: Floats, least_loss: float) -> Floats:
-        """It stays small while the actuator is hardly used, and while the loss is too small to matter."""
+    def evidence(self, usual_energy: Floats) -> Floats:
+        """It stays small while the actuator is hardly used."""
         evidence: Floats = np.maximum(self.correlation, 0) / np.sqrt(self.energy + _IDLE * usual_energy + 1e-12)
-        return evidence * np.minimum(self.loss / least_loss, 1) ** 2 if least_loss else evidence
+        return evidence
 
 
 class MatchedFilter:

@@ -21,7 +21,6 @@ def upgrade(state: State, columns: int) -> State:
         "release": 1.5,
         "spread_span": 24,
         "effect_span": 300,
-        "least_loss": 0,
         "agreement": 1 / limits["together"],
     }
     return {

@@ -25,8 +25,6 @@ class Settings:
     """In deviations. Manoeuvres give large one-step errors of either sign, and a fault small ones of one sign."""
     effect_span: float = 30.0
     """Of the matched filter for a weak actuator: long enough to hold a few manoeuvres."""
-    least_loss: float = 0.2
-    """Evidence of a smaller loss of effort is discounted, since battery voltage and trim alone cause as much."""
     least_gain_loss: float = 10.0
     """A sensor that moves this many times less than predicted has lost its gain. No trim or load does that."""
     agreement: float = 1.6

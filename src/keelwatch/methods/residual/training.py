@@ -85,7 +85,7 @@ def _fit(training: Training, settings: Settings, expectation: ExpectationSetting
         blocks = list(pool.map(lambda h: _run(h, targets, settings, fold_scales[h.fold], stretch), held_out))
     energies = [block.match.energy for block in blocks if block.match]
     usual_energy = np.vstack(energies).mean(axis=0) if energies else np.empty(0)
-    effects = [_effect(block, usual_energy, settings) for block in blocks]
+    effects = [_effect(block, usual_energy) for block in blocks]
     peaks = _healthy_peaks(training, held_out, blocks, effects, targets, settings, scales)
 
     def limits(without: int | None = None) -> Limits:
@@ -127,11 +127,11 @@ def _run(held: HeldOut, targets: Targets, settings: Settings, scales: Scales, st
     return _Statistics(np.concatenate(peaks, axis=1), squares, rows, np.concatenate(judged), match)
 
 
-def _effect(block: _Statistics, usual_energy: Floats, settings: Settings) -> Floats:
+def _effect(block: _Statistics, usual_energy: Floats) -> Floats:
     """Shape (rows,): the strongest evidence that any actuator has lost effect."""
     if not block.match:
         return np.zeros(len(block.judged))
-    strongest: Floats = block.match.evidence(usual_energy, settings.least_loss).max(axis=1)
+    strongest: Floats = block.match.evidence(usual_energy).max(axis=1)
     return strongest
 
 
