@@ -222,3 +222,12 @@ def test_a_fleet_s_pages_share_plotly_and_name_their_model(boat_model, tmp_path)
     assert all(f"model boat.kw of {day}" in words(page.read_text()) for page in fleet.pages)
     (script,) = (tmp_path / "out").rglob("*.js")
     assert script.stat().st_size + 60 * max(page.stat().st_size for page in fleet.pages) < 30e6
+
+
+def test_events_that_overlap_are_shaded_as_one(results):
+    event = results["fault"].main_event
+    events = [
+        replace(event, id=n, start=a, end=b) for n, (a, b) in enumerate([(10, 90), (20, 30), (80, 120), (150, 160)])
+    ]
+    path = replace(results["fault"], events=tuple(events)).figures()["Timeline"].layout.shapes[0].path
+    assert re.findall(r"M(\d+)\.00,.*?H(\d+)", path) == [("10", "120"), ("150", "160")]

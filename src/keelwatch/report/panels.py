@@ -48,8 +48,13 @@ class Shade:
 
 
 def event_shade(events: Sequence[Event], span: tuple[float, float]) -> Shade:
-    """The events that fall in a span of time."""
-    spans = [(event.start, event.end) for event in events if event.end >= span[0] and event.start <= span[1]]
+    """The events that fall in a span of time. Those that overlap are joined, or their fills would cancel."""
+    spans: list[list[float]] = []
+    for start, end in sorted((e.start, e.end) for e in events if e.end >= span[0] and e.start <= span[1]):
+        if spans and start <= spans[-1][1]:
+            spans[-1][1] = max(spans[-1][1], end)
+        else:
+            spans.append([start, end])
     return Shade("Event", np.array(spans), VERMILION)
 
 

@@ -75,7 +75,7 @@ def share(value: float) -> str:
 
 
 def thrust(thruster: ThrusterHealth) -> str:
-    """Such as "48% (40 to 56)"; empty if it is not known. A share is never given without its interval."""
+    """Such as "48% (40 to 56)"; empty if it is not known."""
     if thruster.share is None or thruster.interval is None:
         return ""
     low, high = (round(100 * end) for end in thruster.interval)
