@@ -49,6 +49,7 @@ def pages(folder):
     library, commands = [], []
 
     def measured(work, repeats=3):
+        page.unlink(missing_ok=True)  # Keelwatch would not write over the peer's page
         return f"{best_time(work, repeats):.2f} s, {page.stat().st_size / 1e6:.1f} MB"
 
     for name, (model, log) in cases.items():
