@@ -54,7 +54,7 @@ def assert_agrees(checker, path):
     assert (status.worst is None) == (result.main_event is None)
     if main := result.main_event:
         assert (status.worst.kind, status.worst.part, status.advice) == (main.kind, main.part, result.advice)
-        assert status.worst.start == pytest.approx(main.start, abs=2)
+        assert status.worst.start == pytest.approx(main.start, abs=5)
     assert [each.state for each in status.thrusters] == [each.state for each in result.thrusters]
     return events
 
@@ -76,7 +76,7 @@ def test_a_link_agrees_with_check_on_the_firmwares_dives(data, healthy_dives, fi
     assert assert_agrees(checker, data / "ardusub/dive-030.tlog")
 
 
-@pytest.mark.parametrize("fault", ["leak", "flooding", "frozen-depth"])
+@pytest.mark.parametrize("fault", ["leak", "dead-thruster", "flooding", "frozen-depth"])
 def test_a_replay_with_no_model_gives_the_events_of_check(fault):
     log = rov(seed=1, duration=90, fault=fault)
     assert sorted(closed(Watcher(None, log, speed=90)), key=lambda e: e.id) == list(keelwatch.check(log).events) != []

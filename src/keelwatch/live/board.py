@@ -20,7 +20,8 @@ _TREND_SECONDS = 120
 _SHARE_STEP, _SHARE_SPAN = 5, 600
 """Seconds between two points of a thruster's share, and over all of them."""
 _TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "json": "application/json"}
-_FILES = {"": "page.html", **{name: name for name in ("page.css", "page.js", "widget.html", "widget.js")}}
+_FILES = {"": "page.html", "widget": "widget.html", **{name: name for name in ("page.css", "page.js", "widget.js")}}
+"""By their address. None ends in .html, since BlueOS's proxy may keep those for its own pages."""
 # Framing is allowed, so that a ground station can embed the page.
 _POLICY = "default-src 'none'; script-src 'self'; connect-src 'self'; style-src 'self' 'unsafe-inline'; img-src data:"
 _FOR_A_YEAR = "max-age=31536000, immutable"

@@ -84,7 +84,7 @@ function showHeading(status, state, reason, isLive) {
 }
 
 function eventRow(event, isLive) {
-  const going = `since ${event.when}, ${isLive ? "going on" : "and still going on when last heard"}`;
+  const going = `in alarm since ${event.when}, ${isLive ? "going on" : "and still going on when last heard"}`;
   const span = event.state === "open" ? going : `at ${event.when}, for ${event.length}`;
   const detail = [span, isLive && event.ago, event.earlier && "before a restart"].filter(Boolean).join(" · ");
   return row(event.text, detail, make("b", event.advice, event.advice));
