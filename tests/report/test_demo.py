@@ -4,7 +4,9 @@ import keelwatch
 def test_the_demo_names_the_fault_in_a_report_with_its_sensitivity(cli, tmp_path):
     run = cli("demo", "--out", tmp_path)
     assert run.returncode == 0, run.stderr
-    (report,) = tmp_path.glob("*.html")
+    dive, report = sorted(tmp_path.glob("*.html"))
+    assert run.stdout.index("FAULT  simulated-dive.BIN: Thruster 5") < run.stdout.index("Learning from")
+    assert dive.as_uri() in run.stdout
     assert report.as_uri() in run.stdout
     assert "HEALTHY  simulated-healthy.csv" in run.stdout
     page = report.read_text(encoding="utf-8")

@@ -15,7 +15,25 @@ _SEVERITIES = (0.3, 0.4, 0.5, 0.6, 0.7, 0.8)
 @click.command("demo")
 @click.option("--out", type=Path, default="keelwatch-demo", metavar="DIR", help="Where to put the files.")
 def command(out: Path) -> None:
-    """Simulate a boat, fit a model, check it and write a report."""
+    """Check a simulated ROV's log with no model, then fit a model to a simulated boat."""
+    _one_dive(out)
+    _a_model(out)
+    say(f"The logs and the model are in {out}.")
+
+
+def _one_dive(out: Path) -> None:
+    from keelwatch.model.checker import check
+    from keelwatch.simulate.dataflash import write_dataflash
+    from keelwatch.simulate.rov_dive import rov
+
+    say(" The dive is simulated: an ROV whose thruster 5 loses half its thrust at 1:10.\n", lead="One log, no model.")
+    write_dataflash(rov(seed=1, fault="weak-thruster", onset=70), log := out / "simulated-dive.BIN")
+    result = check(log)
+    show_result(result.to_dict())
+    say(f" {result.report(log.with_suffix('.html')).resolve().as_uri()}\n", lead="Open the report:")
+
+
+def _a_model(out: Path) -> None:
     from dataclasses import replace
 
     from keelwatch.examples import Example
@@ -54,4 +72,3 @@ def command(out: Path) -> None:
     result = model.check(simulated("simulated-rope", 109, "entanglement"))
     show_result(result.to_dict())
     say(f" {result.report(out / 'simulated-rope.html').resolve().as_uri()}", lead="Open the report:")
-    say(f"The logs and the model are in {out}.")
