@@ -10,7 +10,7 @@ import numpy as np
 
 from keelwatch.alarms.calibration import Budget, calibrate, odd_missions
 from keelwatch.alarms.coverage import FEWEST_ROWS
-from keelwatch.checks import learn_baselines
+from keelwatch.checks import KINDS, learn_baselines
 from keelwatch.checks.leak import LEAK, LeakCheck
 from keelwatch.checks.signals import sample
 from keelwatch.diagnosis.advice import checked_advice
@@ -74,7 +74,7 @@ def fit(
         commands: Names or globs of the command channels. They are inferred if left out.
         ignore: Names or globs of channels to leave out.
         roles: Roles by name or glob, overruling the inferred ones.
-        advice: "continue", "repair" or "return", by the name of a fault, "unknown" or "leak".
+        advice: "continue", "repair" or "return", by a fault's name, "unknown", or a check's kind such as "leak".
         false_alarms_per_mission: The share of healthy missions that may alarm; 0.05 by default.
         false_alarms_per_hour: A budget by time, in its place.
         seed: Seeds every random choice.
@@ -118,7 +118,7 @@ def fit(
     if leaking := [name for name, signals in missions.items() if LeakCheck(baselines[LEAK]).push(signals)]:
         notes.append(f"Given as healthy, but with a leak flag raised: {listing(leaking)}. A leak will still alarm.")
     known = dict(Counter(case.fault for case in data.cases))
-    if unused := [name for name in actions if name not in (*known, UNKNOWN, LEAK)]:
+    if unused := [name for name in actions if name not in (*known, UNKNOWN, *KINDS)]:
         notes.append(f"The advice for {listing(unused)} is never given, since no example has that name.")
     if left_out:
         notes.append(

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from keelwatch.alarms.events import ADVICE
-from keelwatch.checks import CHECKS
+from keelwatch.checks import CHECKS, KINDS
 from keelwatch.checks.signals import sample
 from keelwatch.logs.recording import CRITICAL, Message
 from keelwatch.simulate import inject, rov
@@ -78,6 +78,7 @@ def test_no_score_depends_on_a_later_row(check):
 def test_a_cause_is_complete(check):
     for signals in missions():
         for cause in judged(check, signals)[1].values():
+            assert cause.kind in KINDS
             assert cause.advice in ADVICE
             assert cause.evidence
             assert cause.brief.isascii()

@@ -66,7 +66,13 @@ def test_a_healthy_dive_says_what_was_checked():
 
 @pytest.mark.parametrize("fault", ["weak-thruster", "dead-thruster", "reversed-thruster"])
 def test_a_failing_vertical_thruster_is_not_flooding(fault):
-    assert "flooding" not in kinds(dive(seed=2, fault=fault))
+    result = keelwatch.check(dive(seed=2, fault=fault))
+    assert "flooding" not in {event.kind for event in result.events}
+    assert result.main_event.kind in (fault.replace("-", " "), "lost control")
+
+
+def test_thrust_that_is_asked_for_in_vain_is_not_flooding():
+    assert "flooding" not in kinds(rov(seed=92, frame="simplerov-3", thruster=3, fault="dead-thruster", onset=60))
 
 
 def test_a_tumbling_vehicle_must_return_unless_it_is_flown_by_hand():
@@ -85,8 +91,8 @@ def test_without_thrust_neither_heading_nor_depth_is_held():
 def on_a_boat(tmp_path):
     """The kinds of event in a twin-thruster boat's table."""
     (path := tmp_path / "boat.toml").write_text(
-        'frame = "skid"\n[thrusters]\ncommands = ["throttle_left", "throttle_right"]\nneutral = 0\nfull = 1\n[channels]\n'
-        'yaw_rate = "yaw_rate"\nheading = "heading"\nroll = "roll"\npitch = "pitch"\n'
+        'frame = "skid"\n[thrusters]\ncommands = ["throttle_left", "throttle_right"]\nneutral = 0\nfull = 1\n'
+        '[channels]\nyaw_rate = "yaw_rate"\nheading = "heading"\nroll = "roll"\npitch = "pitch"\n'
     )
     return lambda log: kinds(log, vehicle=path)
 
@@ -156,6 +162,24 @@ def test_a_table_with_the_gyros_sign_reversed_has_no_compass_error(on_a_boat):
     log = skid(0.6, 0.4, 0.15)
     assert "compass error" in on_a_boat(inject(log, "heading", "bias", size=2, start=40))
     assert "compass error" not in on_a_boat(inject(log, "yaw_rate", "gain", size=2))
+
+
+def test_a_velocity_log_shows_a_slow_drift_of_the_depth(tmp_path):
+    (path := tmp_path / "auv.toml").write_text('[channels]\ndepth = "depth"\nheave = "heave"\n')
+    time = np.arange(2000) / 10
+    heave = 0.2 * np.cos(time / 10) * (time < 30 * np.pi) + np.random.default_rng(0).normal(0.01, 0.02, 2000)
+    depth = 10 + np.cumsum(heave - 0.01) / 10
+    for drift, sign, found in ((0, 1, False), (0.05, 1, True), (0, -1, False)):
+        read = depth + drift * np.maximum(time - 100, 0)
+        log = Recording({"depth": Channel(time, read, "m"), "heave": Channel(time, sign * heave, "m/s")})
+        assert ("depth error" in kinds(log, vehicle=path)) == found
+
+
+def test_the_owner_may_change_a_checks_advice():
+    model = keelwatch.fit([dive(seed=seed) for seed in (2, 3, 4)], advice={"compass error": "return"})
+    assert not [note for note in model.summary.notes if "never given" in note]
+    events = model.check(dive(seed=2, fault="compass-interference")).events
+    assert {event.advice for event in events if event.kind == "compass error"} == {"return"}
 
 
 def test_a_hull_that_warms_or_a_barometer_outside_is_no_fault():

@@ -39,6 +39,13 @@ CHECKS: tuple[type[Check], ...] = (
     ActuatorCheck,
 )
 
+KINDS = (
+    "leak", "weak thruster", "dead thruster", "reversed thruster", "lost propulsion", "lost steering", "stuck actuator",
+    "flooding", "hull pressure", "frozen sensor", "silent sensor", "impossible reading", "depth error", "compass error",
+    "lost control", "saturation", "low battery", "battery sag", "overheating", "autopilot error", "own alarm",
+)  # fmt: skip
+"""What the checks can find. The user may give advice of their own for each."""
+
 
 def learn_baselines(missions: Sequence[Signals]) -> State:
     """What each check learns from a vehicle's healthy missions."""

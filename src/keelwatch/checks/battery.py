@@ -85,7 +85,7 @@ class BatteryCheck(PeriodicCheck):
         """A voltage near 0 throughout has no sensor."""
         if any(battery.judged for battery in self._batteries.values()):
             return Scope(checked=("the battery",))
-        return Scope(unchecked=("the battery (no voltage is logged while running)",))
+        return Scope(unchecked=("the battery (no voltage was recognised)",))
 
 
 def _low_limit(signals: Signals, name: str, highest: Floats) -> Floats:

@@ -22,6 +22,8 @@ _COMPRESSION = 0.002
 """Of one thruster's full thrust for each metre of depth, as foam shrinks and more tether hangs from the vehicle."""
 _IMBALANCE = 0.6
 """A failing thruster adds as much to the roll or pitch demand as to the vertical one. Water adds little."""
+_MOST_EFFORT = 0.9
+"""An autopilot that asks for more may be getting nothing, from thrusters that have all stopped."""
 _HOVER = 0.08
 """Metres a second, at which drag is a tenth of the limit."""
 _SMOOTHING, _SECONDS = 2.0, 6.0
@@ -73,6 +75,7 @@ class BuoyancyCheck(PeriodicCheck):
         light = (heavier < limit) | (smooth[:, 0] > -_LIMIT / 2)
         limit += _LIFT * np.fmax(smooth[:, 3], self._coasting(smooth[:, 3], step))
         heavy = usable & ~light & (rate > -_HOVER) & (heavier > limit) & balanced
+        heavy &= signals.demands[:, 2] > -_MOST_EFFORT
         sound = usable & (rate < _HOVER) & (light | (hovers & ~balanced))
         self._judged = self._judged or bool((hovers & (hovered > _FIRST_HOVER[1])).any())
         confirmed = self._timer(heavy, step, paused=~(heavy | sound) & signals.armed)

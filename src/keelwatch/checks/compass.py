@@ -37,11 +37,12 @@ class CompassCheck(PeriodicCheck):
         self._sums, self._delay = Total(), Delay(_WINDOW)
         self._agreed = Peak()
         self._timer = Timer(_SECONDS)
-        self._judged = False
+        self._present = self._judged = False
 
     def judge(self, signals: Signals) -> Iterator[Symptom]:
         """The field is compared where it is logged, since an estimator hides a bad compass for a while."""
-        if "yaw_rate" not in signals or signals.step > SLOWEST_STEP:
+        self._present = "heading" in signals or "field_x" in signals
+        if not self._present or "yaw_rate" not in signals or signals.step > SLOWEST_STEP:
             return
         roll, pitch = or_zero(signals, "roll"), or_zero(signals, "pitch")
         cos_roll, sin_roll, cos_pitch, sin_pitch = np.cos(roll), np.sin(roll), np.cos(pitch), np.sin(pitch)
@@ -85,7 +86,7 @@ class CompassCheck(PeriodicCheck):
         """It needs both sensors, and in a table a turn on which they agree."""
         if self._judged:
             return Scope(checked=("the compass",))
-        return Scope(unchecked=("the compass (it could not be compared with a gyro)",))
+        return Scope(unchecked=("the compass (it could not be compared with a gyro)",) if self._present else ())
 
 
 def _cause(signals: Signals, ratio: Floats, stray: Floats, slip: Floats, row: int, start: float) -> Cause:

@@ -30,7 +30,7 @@ class DepthCheck(PeriodicCheck):
     def __init__(self, baseline: State | None = None) -> None:
         super().__init__(baseline)
         self._sums, self._delay, self._agreed, self._timer = Total(), Delay(_WINDOW), Peak(), Timer(_SECONDS)
-        self._dives = self._judged = False
+        self._dives = self._judged = self._estimated = False
 
     def judge(self, signals: Signals) -> Iterator[Symptom]:
         """Only whole windows under water are judged, since firmware clamps the depth at the surface."""
@@ -46,7 +46,8 @@ class DepthCheck(PeriodicCheck):
         limit = np.where(surfaced == 0, _LIMIT + _SCALE * np.maximum(travel, np.abs(deeper)), np.nan)
         ratios = np.abs(others - deeper[:, None]) / limit[:, None]
         ratio = np.fmax.reduce(ratios, axis=1)
-        if signals.log.platform not in AUTOPILOTS:
+        self._estimated = signals.log.platform in AUTOPILOTS
+        if not self._estimated:
             # A table's signs and units are trusted once the sensors have agreed through a change of depth.
             agreed = self._agreed(1.0 * ((np.abs(deeper) > _LIMIT) & (ratio < 0.5)))
             ratio = np.where(agreed > 0, ratio, np.nan)
@@ -57,7 +58,7 @@ class DepthCheck(PeriodicCheck):
     def scope(self) -> Scope:
         """An autopilot's rate of descent follows its one depth sensor, so a slow drift of that does not show."""
         if self._judged:
-            return Scope(checked=("jumps in depth",))
+            return Scope(("the depth",), ("a slow drift of the depth (no second sensor)",) if self._estimated else ())
         return Scope(unchecked=("the depth (it could not be compared with another sensor)",) if self._dives else ())
 
 

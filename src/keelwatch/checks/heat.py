@@ -54,7 +54,11 @@ class HeatCheck(PeriodicCheck):
 
     def scope(self) -> Scope:
         """A temperature that reads 0 throughout has no sensor."""
-        return Scope(checked=("overheating",)) if self._heard else Scope(unchecked=("overheating (not logged)",))
+        return (
+            Scope(checked=("overheating",))
+            if self._heard
+            else Scope(unchecked=("overheating (no temperature was recognised)",))
+        )
 
 
 def _limits(signals: Signals, name: str) -> tuple[float, float]:

@@ -16,8 +16,8 @@ from keelwatch.support.words import clock
 
 _FULL = 0.95
 """Of full scale. An autopilot at its limit dithers just below it."""
-_ASKING = 0.25
-"""Of the full effort on an axis."""
+_ASKING = np.array([0.25, 0.25, 0.4])
+"""Of the full effort to rise, level and turn. A boat at full speed may need a quarter of its helm against the wind."""
 _SECONDS = 10.0
 """Longer than any manoeuvre takes to get going."""
 _SMOOTHING = 2.0

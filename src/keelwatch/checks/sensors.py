@@ -53,11 +53,12 @@ class SensorCheck(PeriodicCheck):
         self._before, self._efforts_before, self._motors = Delay(), Delay(), 0
         self._readings, self._changes, self._rows = Total(), Total(), Total()
         self._repeats, self._travel, self._same, self._missed = Streak(), Streak(), Streak(), Streak()
-        self._watched = self._heard = False
+        self._watched = self._heard = self._present = False
 
     def judge(self, signals: Signals) -> Iterator[Symptom]:
         """One symptom for each sensor that is frozen, and one for each that is silent."""
-        if signals.step > SLOWEST_STEP or signals.columns.keys().isdisjoint(_NAMES):
+        self._present = not signals.columns.keys().isdisjoint(_NAMES)
+        if signals.step > SLOWEST_STEP or not self._present:
             return
         values = signals.table(_NAMES)
         present, change = ~np.isnan(values), np.abs(values - self._before(values, signals.step))
@@ -89,7 +90,7 @@ class SensorCheck(PeriodicCheck):
             return Scope(checked=("frozen or silent sensors",))
         if self._heard:
             return Scope(("silent sensors",), ("frozen sensors (their readings change too seldom)",))
-        return Scope(unchecked=("frozen or silent sensors (too few readings that change)",))
+        return Scope(unchecked=("frozen or silent sensors (too few readings that change)",) if self._present else ())
 
     def _commands_moved(self, signals: Signals) -> Floats:
         """In each row, the most that any effort changed. With no commands to go by, every row counts as a change."""
