@@ -23,3 +23,9 @@ MAX_MODEL_BYTES = 2**30
 
 MAX_AUTOPILOT_LOG_BYTES = 4 * 2**30
 """A DataFlash, tlog or ULog file, which is decoded in memory. No FAT32 card holds a larger one."""
+
+MAX_UPLOAD_BYTES = 2 * 2**30
+"""One file that is dropped on the app. A larger log can be put in a folder that the app follows."""
+
+MAX_FORM_BYTES = 2**14
+"""What one of the app's forms sends, such as a mark with its note."""

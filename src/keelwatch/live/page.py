@@ -54,7 +54,7 @@ class _Server(socketserver.ThreadingTCPServer):
     def __init__(self, address: tuple[str, int], board: Board) -> None:
         self.address_family = socket.AF_INET6 if ":" in address[0] else socket.AF_INET
         super().__init__(address, _Handler)
-        self.board, self.is_private = board, _is_loopback(str(self.server_address[0]))
+        self.board, self.is_private = board, is_loopback(str(self.server_address[0]))
         self.token = "" if self.is_private else secrets.token_urlsafe(12)
         self.is_closed = False
 
@@ -102,7 +102,7 @@ class _Handler(BaseHTTPRequestHandler):
             self.close_connection = True
             return True
         # A web site can point its own name at 127.0.0.1, and its scripts could then read a page meant to be private.
-        if self.server.is_private and not _is_loopback(urlsplit(f"//{self.headers['Host']}").hostname or ""):
+        if self.server.is_private and not is_loopback(urlsplit(f"//{self.headers['Host']}").hostname or ""):
             self.send_error(HTTPStatus.FORBIDDEN, explain="Open this page as localhost or 127.0.0.1")
             return True
         return False
@@ -115,7 +115,8 @@ def _same(given: str, token: str) -> bool:
     return secrets.compare_digest(given.encode(), token.encode())
 
 
-def _is_loopback(host: str) -> bool:
+def is_loopback(host: str) -> bool:
+    """Whether a name or address is this computer's own, which no other can reach."""
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:

@@ -42,7 +42,7 @@ def page_parts(template: str, *, script_url: str | None = None, **values: Any) -
 
 def render(template: str, **values: Any) -> str:
     """Fill a template. Every value is escaped."""
-    return _environment().get_template(template).render(values)
+    return environment().get_template(template).render(values)
 
 
 def plot(figure: Any, description: str) -> Markup:
@@ -72,18 +72,19 @@ def plotly_script() -> bytes:
 
 
 @cache
-def _environment() -> Environment:
-    environment = Environment(
+def environment() -> Environment:
+    """The templates, with their filters."""
+    made = Environment(
         loader=PackageLoader("keelwatch.report"),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(
+    made.globals.update(
         plot=plot, version=__version__, wording=wording, vehicle=lambda thrusters: Markup(vehicle_svg(thrusters))
     )
-    environment.filters.update(
+    made.filters.update(
         clock=words.clock,
         duration=words.duration,
         quantity=words.quantity,
@@ -93,4 +94,4 @@ def _environment() -> Environment:
         share=wording.share,
         score=wording.score,
     )
-    return environment
+    return made
