@@ -40,9 +40,9 @@ ABLATIONS = {
 READINGS = {
     "`preset=paper`": {},
     "`gan_optimizer=sgd`": {"gan_optimizer": "sgd"},
-    "`scale=image`": {"scale": "image"},
+    "`scale=image-z`": {"scale": "image-z"},
+    "`scale=image-z gan_optimizer=sgd`": {"scale": "image-z", "gan_optimizer": "sgd"},
     "`source=real`": {"source": "real"},
-    "`source=real scale=image`": {"source": "real", "scale": "image"},
 }
 
 
