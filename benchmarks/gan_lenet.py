@@ -39,7 +39,6 @@ ABLATIONS = {
 }
 READINGS = {
     "`preset=paper`": {},
-    "`gan_optimizer=sgd`": {"gan_optimizer": "sgd"},
     "`scale=image-z`": {"scale": "image-z"},
     "`scale=image-z gan_optimizer=sgd`": {"scale": "image-z", "gan_optimizer": "sgd"},
     "`source=real`": {"source": "real"},

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -31,12 +32,20 @@ class Network:
 
         Overlapping images share their convolutions, which at a stride of four rows saves four fifths of the work.
         """
-        values = np.empty((len(starts), self.weights[2].shape[1]))
+        logits = np.empty((len(starts), len(self.biases[-1])))
+        *hidden, (last_weight, last_bias) = self._dense
         for first in range(0, len(starts), _BATCH):
-            values[first : first + _BATCH] = self._features(rows, starts[first : first + _BATCH])
-        for weight, bias in zip(self.weights[2:], self.biases[2:], strict=True):
-            values = np.maximum(values, 0) @ weight.T + bias
-        return values
+            values = self._features(rows, starts[first : first + _BATCH])
+            for weight, bias in hidden:
+                values = np.maximum(values @ weight + bias, 0)
+            logits[first : first + _BATCH] = values @ last_weight + last_bias
+        return logits
+
+    @cached_property
+    def _dense(self) -> list[tuple[Floats, Floats]]:
+        """In double precision, since the rounding of one product over many images depends on their number."""
+        layers = zip(self.weights[2:], self.biases[2:], strict=True)
+        return [(np.ascontiguousarray(weight.T, dtype=float), bias) for weight, bias in layers]
 
     def _features(self, rows: Ints, starts: Ints) -> Floats:
         """The flattened second pooling layer. A row of a map is known by the first image row that it depends on."""

@@ -6,6 +6,7 @@ pump draws more power for the same pressure. The fixed grey scale hides such a f
 
 import numpy as np
 
+from keelwatch.expectation.regression import shrunk_precision
 from keelwatch.methods.gan_lenet.windows import Signal, Windows
 
 _RIDGE = 0.01
@@ -19,7 +20,7 @@ def with_residuals(windows: Windows) -> Windows:
     if len(used) < 2 or not windows.faults:
         return windows
     correlation = np.corrcoef(rows[:, used], rowvar=False)
-    precision = np.linalg.inv(correlation + _RIDGE * np.eye(len(used)))
+    precision = shrunk_precision(correlation, _RIDGE)
     # Column j takes z-scores to the residual of channel j, whose own coefficient is 1.
     coefficients = precision / np.diag(precision)
     spread = np.sqrt(np.diag(coefficients.T @ correlation @ coefficients))
