@@ -52,7 +52,7 @@ class PeerBench:
         self._times, features = list[Floats](), []
         for frames in chain(missions, (align(log, layout) for log in logs)):
             self._times.append(frames.time)
-            features.append(_features(frames, layout, smoothing)[:: self._hop].copy())
+            features.append(_features(frames, layout, smoothing, self._hop))
         groups += [np.full(len(time), _TESTED) for time in self._times[self._healthy :]]
         rows = np.concatenate(features)
         self._judged = ~np.isnan(rows).all(axis=1)
@@ -84,7 +84,8 @@ def _rounds(rows: Floats, groups: Ints) -> Rounds:
     sample = np.ma.masked_invalid(rows[known])
     mean, deviation = sample.mean(axis=0).filled(np.nan), sample.std(axis=0).filled(0)
     deviation = np.where(deviation > 1e-9 * np.abs(mean), deviation, _CONSTANT)
-    standard = np.nan_to_num((rows - mean) / deviation, copy=False).clip(-1e6, 1e6)
+    standard = ((rows - mean) / deviation).clip(-1e6, 1e6)
+    standard[np.isnan(standard)] = 0
     # LOF divides by the distance between neighbours, which repeated rows make 0.
     distinct = {(groups[row], standard[row].round(6).tobytes()): row for row in known}
     rounds = Rounds(standard, groups, np.array(sorted(distinct.values()), dtype=int))
@@ -93,10 +94,11 @@ def _rounds(rows: Floats, groups: Ints) -> Rounds:
     return rounds
 
 
-def _features(frames: Frames, layout: Layout, smoothing: int) -> Floats:
-    """Each channel's recent level and roughness, and fast channels' band levels. A row is NaN if it cannot be judged.
+def _features(frames: Frames, layout: Layout, smoothing: int, hop: int) -> Floats:
+    """Each channel's recent level and roughness, and fast channels' band levels, in one row of every `hop`.
 
-    As in Keelwatch's own methods, angles and slow wanderers count by their change.
+    A row is NaN if it cannot be judged. As in Keelwatch's own methods, angles and slow channels count by
+    their change.
     """
     levels = frames.values.copy()
     change = np.diff(levels, axis=0, prepend=np.nan)
@@ -108,7 +110,7 @@ def _features(frames: Frames, layout: Layout, smoothing: int) -> Floats:
     raw = np.hstack([levels, np.abs(change[:, judged]), *map(band_levels, frames.waves.values())])
     # Smoothing the values and their presence alike averages over the samples that there are.
     present = ~np.isnan(raw)
-    total, weight = (Smoother(smoothing)(part) for part in (np.where(present, raw, 0.0), present.astype(float)))
+    total, weight = (Smoother(smoothing)(part)[::hop] for part in (np.where(present, raw, 0.0), present.astype(float)))
     features: Floats = total / np.where(weight > 0.5, weight, np.nan)
     features[np.isnan(features[:, judged]).mean(axis=1) > 0.5] = np.nan
     return features
