@@ -12,7 +12,7 @@ from keelwatch.support.types import Bools, Floats, Ints
 from keelwatch.support.words import rounded
 
 _MOST_CHANNELS = 10
-_VAGUE = ("pattern", "dynamics")
+_VAGUE = ("pattern", "dynamics", "overall")
 """Kinds of evidence that say less than how far a channel departed, and so give way to any other."""
 _FEWEST_QUIET_ROWS = 30
 """Ten seconds are a single row of a slow log, and one quiet row does not end a fault."""

@@ -48,6 +48,7 @@ _WITHOUT_VALUES = {
     "dropout": "stopped reporting",
     "pattern": "behaved as in the examples of a known fault",
     "dynamics": "kept moving in a way that its commands and its recent past do not explain",
+    "overall": "was unlike in the healthy runs of this procedure, taken as a whole",
     "gain": "moved far less than its commands should have made it",
     "spread": "fluctuated unlike in healthy missions",
     "spectrum": "changed its spectrum",

@@ -9,6 +9,7 @@ from keelwatch.methods.base import Scores
 from keelwatch.methods.residual.effects import MatchedFilter
 from keelwatch.methods.residual.evidence import Observation, by_channel
 from keelwatch.methods.residual.limits import Limits, combine
+from keelwatch.methods.residual.procedure import Procedure, ProcedureScorer
 from keelwatch.methods.residual.settings import Settings
 from keelwatch.methods.residual.statistics import Scales, Statistics, describe
 from keelwatch.signals.frames import Frames
@@ -27,6 +28,7 @@ class ResidualDetector:
     limits: Limits
     usual_energy: Floats
     """For each actuator, the mean energy of its signature in healthy missions."""
+    procedure: Procedure | None
 
     def __post_init__(self) -> None:
         if not ((self.limits.statistics > 0).all() and self.limits.effect > 0 and (self.scales.band[0] > 0).all()):
@@ -38,7 +40,8 @@ class ResidualDetector:
 
     def state(self) -> State:
         """For the model file."""
-        parts = {name: vars(getattr(self, name)) for name in _PARTS}
+        parts: State = {name: vars(getattr(self, name)) for name in _PARTS}
+        parts["procedure"] = self.procedure and vars(self.procedure)
         return parts | {"settings": asdict(self.settings), "design": self.design.state(), "energy": self.usual_energy}
 
 
@@ -49,6 +52,7 @@ def restore(state: State, layout: Layout) -> ResidualDetector:
     """The inverse of `ResidualDetector.state`."""
     settings: State = {name: tuple(x) if isinstance(x, list) else x for name, x in state["settings"].items()}
     parts = {name: part(**state[name]) for name, part in _PARTS.items()}
+    parts["procedure"] = state["procedure"] and Procedure(**state["procedure"])
     design = Design.from_state(state["design"], layout)
     return ResidualDetector(Settings(**settings), design, usual_energy=state["energy"], **parts)
 
@@ -60,6 +64,7 @@ class _Scorer:
         self._kinds = [statistic.kind for statistic in describe(detector.settings, detector.scales)]
         self._per_limit = 1 / detector.limits.statistics[:, None]
         self._filter = MatchedFilter(detector.settings, detector.scales.slow_precision)
+        self._procedure = detector.procedure and ProcedureScorer(detector.design.layout, detector.procedure)
 
     def push(self, frames: Frames) -> Scores:
         detector, targets = self._detector, self._predictor.targets
@@ -74,7 +79,9 @@ class _Scorer:
             match = self._filter.push(residuals, deviation, errors.signatures)
             lost = match.evidence(detector.usual_energy) / detector.limits.effect
             score = np.maximum(score, lost.max(axis=1))
+        if (overall := self._procedure.push(frames) if self._procedure else None) is not None:
+            score = np.maximum(score, overall.max(axis=1))
         score = np.where(targets.enough(residuals), score, np.nan)
         lasting = self._statistics.lasting
-        seen = Observation(frames, residuals, lasting, deviation, sizes, self._kinds, departure, lost, match)
+        seen = Observation(frames, residuals, lasting, deviation, sizes, self._kinds, departure, lost, match, overall)
         return Scores(score, {}, details=lambda: by_channel(score, seen, targets, detector))

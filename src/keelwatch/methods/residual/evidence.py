@@ -41,6 +41,8 @@ class Observation:
     lost: Floats
     """The evidence of a lost effect over its limit, shape (rows, actuators)."""
     match: Match | None
+    overall: Floats | None
+    """The evidence from a repeated procedure as a whole, shape (rows, columns)."""
 
 
 def by_channel(score: Floats, seen: Observation, targets: Targets, detector: "ResidualDetector") -> Scores:
@@ -64,6 +66,8 @@ def by_channel(score: Floats, seen: Observation, targets: Targets, detector: "Re
     if targets.first_band < len(targets.owner):
         evidence["spectrum"] = np.zeros(seen.frames.values.shape)
         np.maximum.at(evidence["spectrum"].T, targets.owner[targets.first_band :], worst[:, targets.first_band :].T)
+    if seen.overall is not None:
+        evidence["overall"] = seen.overall
     expected = seen.frames.values - placed(error, np.nan)
     if seen.match:
         commands, evidence["effect"] = detector.design.layout.having(Role.COMMAND), np.zeros(expected.shape)

@@ -84,9 +84,15 @@ class HealthyPeaks:
         return np.where(count > 0, scale, np.inf)
 
     def _multiple(self, peaks: Floats, family: Family) -> float:
-        """How far above their usual peaks a family's limits lie, from a log-normal fit to each block's highest."""
-        settings, logs = self.settings, np.log(np.maximum(peaks, _LEAST_RATIO))
+        """How far above their usual peaks a family's limits lie, from each block's highest."""
+        settings = self.settings
         tails = {Family.BRIEF: settings.brief_tail, Family.SPREAD: settings.brief_tail}
         tail = (tails | {Family.ONE_STEP: settings.one_step_tail}).get(family, settings.lasting_tail)
-        squares = len(logs) * logs.var() + _PRIOR_MISSIONS * _PRIOR_SPREAD**2
-        return max(1.0, float(np.exp(logs.mean() + tail * np.sqrt(squares / (len(logs) - 1 + _PRIOR_MISSIONS)))))
+        return upper_limit(peaks, tail)
+
+
+def upper_limit(ratios: Floats, deviations: float) -> float:
+    """That many deviations up a log-normal fit to some healthy peaks, each over the usual peak; at least 1."""
+    logs = np.log(np.maximum(ratios, _LEAST_RATIO))
+    squares = len(logs) * logs.var() + _PRIOR_MISSIONS * _PRIOR_SPREAD**2
+    return max(1.0, float(np.exp(logs.mean() + deviations * np.sqrt(squares / (len(logs) - 1 + _PRIOR_MISSIONS)))))

@@ -29,5 +29,6 @@ def upgrade(state: State, columns: int) -> State:
         "weights": {"free_run": state["weights"], "one_step": None},
         "scales": links | {"band": state["band"], "one_step": None, "movement": None},
         "limits": {"statistics": limits["statistics"], "effect": limits["effect"]},
+        "procedure": None,
         "energy": limits["usual_energy"],
     }

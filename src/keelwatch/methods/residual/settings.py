@@ -43,6 +43,8 @@ class Settings:
     one_step_tail: float = 1.5
     """A family's limit lies this many log-normal deviations above its healthy peaks. Brief statistics have heavy
     tails, and a fault that they see is gross. Clipped one-step errors have light tails, and their faults are slight."""
+    procedure_tail: float = 1.0
+    """The same for a repeated procedure's distance. As a sum over many channels, it varies least of all."""
 
     def on_grid(self, step: float) -> "Settings":
         """The same settings for rows of `step` seconds."""

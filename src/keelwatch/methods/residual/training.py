@@ -14,6 +14,7 @@ from keelwatch.methods.base import Fitted, Training
 from keelwatch.methods.residual.detector import ResidualDetector
 from keelwatch.methods.residual.effects import Match, MatchedFilter
 from keelwatch.methods.residual.limits import HealthyPeaks, Limits, combine
+from keelwatch.methods.residual.procedure import learn_procedure
 from keelwatch.methods.residual.scales import learn_scales
 from keelwatch.methods.residual.settings import Settings
 from keelwatch.methods.residual.statistics import Family, Scales, Statistics, describe
@@ -99,8 +100,11 @@ def _fit(training: Training, settings: Settings, expectation: ExpectationSetting
         departure = np.repeat(combine(block.peaks / own.statistics[:, None], settings.agreement), stretch)
         score = np.maximum(departure[: len(effect)], effect / own.effect)
         scores[held.block.mission][held.block.rows] = np.where(block.judged, score, np.nan)
+    procedure = None
+    if learned := learn_procedure(layout, healthy, settings):
+        procedure, scores = learned[0], list(map(np.maximum, scores, learned[1]))
     training.progress("Learning", 1.0)
-    detector = ResidualDetector(settings, design, weights, scales, limits(), usual_energy)
+    detector = ResidualDetector(settings, design, weights, scales, limits(), usual_energy, procedure)
     # At a threshold below 1, the healthy missions themselves would come near to alarming.
     return Fitted(detector, scores, floor=1.0, absorbs_outliers=True)
 
