@@ -29,19 +29,20 @@ def healthy_missions(data):
 def alarmed(logs, count, draws):
     if count >= len(logs):
         return ""
-    rng, verdicts = np.random.default_rng(1), []
+    rng, verdicts, promises = np.random.default_rng(1), [], []
     for _ in range(draws):
         drawn = [logs[index] for index in rng.permutation(len(logs))]
         model = keelwatch.fit(drawn[:count])
+        promises.append(model.summary.calibration.promised)
         verdicts += [model.check(log).verdict == "fault" for log in drawn[count:]]
-    return f"{np.mean(verdicts):.0%}"
+    return f"{np.mean(verdicts):.0%} ({np.mean(promises):.0%})"
 
 
 if __name__ == "__main__":
     arguments = parser(__doc__)
     arguments.add_argument("--draws", type=int, default=20)
     options = arguments.parse_args()
-    rows = [["Promised", *(f"{1 / (count + 1):.0%}" for count in COUNTS)]]
+    rows = []
     for name, logs in healthy_missions(options.data).items():
         rows.append([f"{name}, {len(logs)} missions", *(alarmed(logs, count, options.draws) for count in COUNTS)])
-    print_table("Unseen healthy missions that alarm", ["Training missions", *COUNTS], rows)
+    print_table("Unseen healthy missions that alarm (and what `fit` promised)", ["Training missions", *COUNTS], rows)

@@ -83,7 +83,7 @@ def test_channels_that_rise_together_alarm_below_their_own_limits():
         return keelwatch.read(pl.DataFrame(values), rate=1)
 
     model = keelwatch.fit([noise(0)])
-    lone = replace(model, detector=replace(model.detector, settings=replace(model.detector.settings, agreement=0)))
+    lone = replace(model, detector=replace(model.detector, limits=replace(model.detector.limits, agreement=np.inf)))
 
     def gained(raised):
         logs = [noise(seed, raised) for seed in range(10, 20)]

@@ -122,6 +122,10 @@ def calibrate(
     if aside:
         peaks["method"][np.repeat(np.isin(held, aside), [cuts[i] for i in held])] = np.nan
         chance = max(chance - len(aside) / (len(held) + 1), min(chance, 1 / (len(peaks["method"]) + 1)))
+    if len(held) == 1 and budget.per_hour is None and parts["method"].absorbs_outliers and "method" in free:
+        # Nothing is promised for one mission, and one unusual stretch of it should not hide every fault.
+        stretches = {i: peak for i, peak in enumerate(peaks["method"].tolist()) if peak >= 0}
+        peaks["method"][_outliers(stretches, *_SUSPECT)[:1]] = np.nan
     thresholds = {name: max(_threshold(peaks[name], chance), part.floor, 1e-9) for name, part in free.items()}
     if len(free) > 1:
         joint = np.fmax.reduce([peaks[name] / thresholds[name] for name in free])

@@ -216,8 +216,9 @@ def _wraps(runs: Sequence[Floats], span: float) -> bool:
 
 
 def _wanders(runs: Sequence[Floats]) -> bool:
-    """Whether most of the variance lies between missions, or between the thirds of a mission."""
-    parts = [part for run in runs if len(run) >= 30 for part in np.array_split(run[:: 1 + len(run) // 3000], 3)]
+    """Whether most of the variance lies between missions or, where they are few, between their thirds."""
+    cuts = 1 if len(runs) >= 3 else 3
+    parts = [part for run in runs if len(run) >= 30 for part in np.array_split(run[:: 1 + len(run) // 3000], cuts)]
     if not parts:
         return False
     return bool(np.var([part.mean() for part in parts]) > 3 * np.mean([part.var() for part in parts]))

@@ -31,7 +31,11 @@ class ResidualDetector:
     procedure: Procedure | None
 
     def __post_init__(self) -> None:
-        if not ((self.limits.statistics > 0).all() and self.limits.effect > 0 and (self.scales.band[0] > 0).all()):
+        if not (
+            (self.limits.statistics > 0).all()
+            and min(self.limits.effect, self.limits.agreement) > 0
+            and (self.scales.band[0] > 0).all()
+        ):
             raise ValueError("a limit or a band that is not above 0 would silence its alarms")
 
     def scorer(self) -> "_Scorer":
@@ -73,7 +77,7 @@ class _Scorer:
         residuals = errors.free_run / deviation
         sizes = self._statistics.push(residuals, errors)
         sizes *= self._per_limit
-        score = departure = combine(sizes, detector.settings.agreement)
+        score = departure = combine(sizes, detector.limits.agreement)
         match, lost = None, np.empty((len(frames), 0))
         if errors.signatures.size:
             match = self._filter.push(residuals, deviation, errors.signatures)

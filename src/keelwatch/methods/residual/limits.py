@@ -9,8 +9,6 @@ from keelwatch.methods.residual.settings import Settings
 from keelwatch.methods.residual.statistics import Family, third_highest
 from keelwatch.support.types import Floats, Ints
 
-_PEAK_OVER_RMS = 2.5
-"""A stationary Gaussian statistic's usual peak in a mission, in its own root mean square."""
 _PRIOR_SPREAD, _PRIOR_MISSIONS = 0.3, 2
 """Mission peaks are taken to vary by about 30% until a few missions have shown otherwise."""
 _LEAST_RATIO = 0.5
@@ -24,12 +22,20 @@ class Limits:
     statistics: Floats
     """Shape (statistics, targets); infinite for one that is not judged."""
     effect: float
+    agreement: float = 1.0
+    """For the third highest target, as a share of its own limit: chance seldom lifts three at once, and a fault does."""
+
+
+def agreement_limit(peaks: Floats, settings: Settings) -> float:
+    """From each healthy block's peak of the third highest target."""
+    usual = max(float(np.quantile(peaks, settings.usual_peak)), 1e-9)
+    return float(np.clip(usual * upper_limit(peaks / usual, settings.lasting_tail), *settings.agreement))
 
 
 def combine(sizes: Floats, agreement: float) -> Floats:
     """Each row's score, from the statistics over their limits, shape (statistics, rows, targets)."""
     worst = sizes.max(axis=0)
-    score: Floats = np.maximum(worst.max(axis=1), agreement * third_highest(worst))
+    score: Floats = np.maximum(worst.max(axis=1), third_highest(worst) / agreement)
     return score
 
 
@@ -39,7 +45,6 @@ class HealthyPeaks:
 
     peaks: Floats
     """Shape (blocks, statistics); NaN where a block had no data."""
-    rms: Floats
     folds: Ints
     """Shape (blocks,)."""
     families: Sequence[Family]
@@ -71,16 +76,14 @@ class HealthyPeaks:
         return limits
 
     def _scale(self, blocks: Ints) -> Floats:
-        """Each statistic's usual peak. With few missions it is shrunk towards what its mean square implies."""
+        """Each statistic's usual peak."""
         ordered = np.sort(self.peaks[blocks], axis=0)
         count = np.count_nonzero(~np.isnan(ordered), axis=0)
         place = self.settings.usual_peak * np.maximum(count - 1, 0)
         below, columns = place.astype(np.intp), np.arange(len(count))
         low, high = ordered[below, columns], ordered[np.ceil(place).astype(np.intp), columns]
         usual = low + (place - below) * (high - low)
-        implied = _PEAK_OVER_RMS * np.sqrt((np.nan_to_num(self.rms[blocks]) ** 2).sum(axis=0) / np.maximum(count, 1))
-        weight = 1 / (self.missions + 1)
-        scale = np.maximum(usual ** (1 - weight) * implied**weight, self.settings.least_peak * self.noise) * self.slack
+        scale = np.maximum(usual, self.settings.least_peak * self.noise) * self.slack
         return np.where(count > 0, scale, np.inf)
 
     def _multiple(self, peaks: Floats, family: Family) -> float:

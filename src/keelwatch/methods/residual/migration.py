@@ -21,14 +21,13 @@ def upgrade(state: State, columns: int) -> State:
         "release": 1.5,
         "spread_span": 24,
         "effect_span": 300,
-        "agreement": 1 / limits["together"],
     }
     return {
         "settings": settings,
         "design": design,
         "weights": {"free_run": state["weights"], "one_step": None},
         "scales": links | {"band": state["band"], "one_step": None, "movement": None},
-        "limits": {"statistics": limits["statistics"], "effect": limits["effect"]},
+        "limits": {"statistics": limits["statistics"], "effect": limits["effect"], "agreement": limits["together"]},
         "procedure": None,
         "energy": limits["usual_energy"],
     }

@@ -27,8 +27,8 @@ class Settings:
     """Of the matched filter for a weak actuator: long enough to hold a few manoeuvres."""
     least_gain_loss: float = 10.0
     """A sensor that moves this many times less than predicted has lost its gain. No trim or load does that."""
-    agreement: float = 1.6
-    """Three targets at once alarm at their own limits divided by this: chance seldom lifts three, and a fault does."""
+    agreement: tuple[float, float] = (0.3, 0.6)
+    """The range of the limit for three targets at once, as a share of their own. Healthy missions set it within."""
 
     usual_peak: float = 0.75
     """The quantile of a statistic's healthy mission peaks by which it is scaled. The highest is too erratic."""

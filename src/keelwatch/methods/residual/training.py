@@ -13,11 +13,11 @@ from keelwatch.expectation.training import HeldOut, cross_fit, plan_design
 from keelwatch.methods.base import Fitted, Training
 from keelwatch.methods.residual.detector import ResidualDetector
 from keelwatch.methods.residual.effects import Match, MatchedFilter
-from keelwatch.methods.residual.limits import HealthyPeaks, Limits, combine
+from keelwatch.methods.residual.limits import HealthyPeaks, Limits, agreement_limit, combine
 from keelwatch.methods.residual.procedure import learn_procedure
 from keelwatch.methods.residual.scales import learn_scales
 from keelwatch.methods.residual.settings import Settings
-from keelwatch.methods.residual.statistics import Family, Scales, Statistics, describe
+from keelwatch.methods.residual.statistics import Family, Scales, Statistics, describe, third_highest
 from keelwatch.signals.folds import FEWEST_MISSIONS
 from keelwatch.support.types import Bools, Floats
 
@@ -36,8 +36,6 @@ class _Statistics:
 
     peaks: Floats
     """Shape (statistics, stretches, targets)."""
-    squares: Floats
-    """Shape (statistics, targets): summed over the rows."""
     rows: Floats
     """Shape (targets,): those with data."""
     judged: Bools
@@ -89,35 +87,50 @@ def _fit(training: Training, settings: Settings, expectation: ExpectationSetting
     effects = [_effect(block, usual_energy) for block in blocks]
     peaks = _healthy_peaks(training, held_out, blocks, effects, targets, settings, scales)
 
-    def limits(without: int | None = None) -> Limits:
-        flat = peaks.limits(without)
-        return Limits(flat[:-1].reshape(-1, len(linked)), float(flat[-1]))
-
+    limits, by_block = _nested_limits(peaks, blocks, effects, stretch)
     scores = [np.full(len(mission), np.nan) for mission in healthy]
-    nested = {fold: limits(without=fold if len(fold_scales) > 1 else None) for fold in fold_scales}
-    for held, block, effect in zip(held_out, blocks, effects, strict=True):
-        own = nested[held.fold]
-        departure = np.repeat(combine(block.peaks / own.statistics[:, None], settings.agreement), stretch)
-        score = np.maximum(departure[: len(effect)], effect / own.effect)
-        scores[held.block.mission][held.block.rows] = np.where(block.judged, score, np.nan)
+    for held, score in zip(held_out, by_block, strict=True):
+        scores[held.block.mission][held.block.rows] = score
     procedure = None
     if learned := learn_procedure(layout, healthy, settings):
         procedure, scores = learned[0], list(map(np.maximum, scores, learned[1]))
     training.progress("Learning", 1.0)
-    detector = ResidualDetector(settings, design, weights, scales, limits(), usual_energy, procedure)
+    detector = ResidualDetector(settings, design, weights, scales, limits, usual_energy, procedure)
     # At a threshold below 1, the healthy missions themselves would come near to alarming.
     return Fitted(detector, scores, floor=1.0, absorbs_outliers=True)
+
+
+def _nested_limits(
+    peaks: HealthyPeaks, blocks: list[_Statistics], effects: list[Floats], stretch: int
+) -> tuple[Limits, list[Floats]]:
+    """The limits from all the blocks, and each block's scores under the limits from the other folds."""
+
+    def shaped(flat: Floats) -> Limits:
+        return Limits(flat[:-1].reshape(len(blocks[0].peaks), -1), float(flat[-1]))
+
+    folds = peaks.folds.tolist()
+    several = len(set(folds)) > 1
+    nested = {fold: shaped(peaks.limits(without=fold if several else None)) for fold in set(folds)}
+    worst = [
+        (block.peaks / nested[fold].statistics[:, None]).max(axis=0) for block, fold in zip(blocks, folds, strict=True)
+    ]
+    thirds = np.array([third_highest(each).max() for each in worst])
+    scores = []
+    for block, effect, fold, sizes in zip(blocks, effects, folds, worst, strict=True):
+        agreement = agreement_limit(thirds[peaks.folds != fold] if several else thirds, peaks.settings)
+        departure = np.repeat(combine(sizes[None], agreement), stretch)[: len(effect)]
+        scores.append(np.where(block.judged, np.maximum(departure, effect / nested[fold].effect), np.nan))
+    return replace(shaped(peaks.limits()), agreement=agreement_limit(thirds, peaks.settings)), scores
 
 
 def _run(held: HeldOut, targets: Targets, settings: Settings, scales: Scales, stretch: int) -> _Statistics:
     """Single precision is ample for peaks, and twice as quick."""
     statistics, matched = Statistics(settings, scales), MatchedFilter(settings, scales.slow_precision)
-    peaks, judged, matches, squares, rows = [], [], [], np.zeros(1), np.zeros(1)
+    peaks, judged, matches, rows = [], [], [], np.zeros(1)
     for errors in held.pieces:
         deviation = errors.deviation(scales.band)
         residuals = errors.free_run / deviation
         sizes = statistics.push(residuals.astype(np.float32), errors)
-        squares = squares + np.einsum("ijk,ijk->ik", sizes, sizes)
         rows = rows + np.count_nonzero(~np.isnan(residuals), axis=0)
         if short := -len(residuals) % stretch:
             sizes = np.pad(sizes, ((0, 0), (0, short), (0, 0)))
@@ -128,7 +141,7 @@ def _run(held: HeldOut, targets: Targets, settings: Settings, scales: Scales, st
     match = (
         Match(np.vstack([m.correlation for m in matches]), np.vstack([m.energy for m in matches])) if matches else None
     )
-    return _Statistics(np.concatenate(peaks, axis=1), squares, rows, np.concatenate(judged), match)
+    return _Statistics(np.concatenate(peaks, axis=1), rows, np.concatenate(judged), match)
 
 
 def _effect(block: _Statistics, usual_energy: Floats) -> Floats:
@@ -152,14 +165,12 @@ def _healthy_peaks(
     slack = np.ones(width)
     slack[targets.slow] = settings.slow_slack
     slack[targets.levels] = 1 if len(training.healthy) >= FEWEST_MISSIONS else settings.lone_level_slack
-    peaks, rms = [], []
-    for block, effect in zip(blocks, effects, strict=True):
-        rows = np.where(block.rows > 0, block.rows, np.nan)
-        peaks.append(np.append(block.peaks.max(axis=1) + 0 * rows, effect.max()))
-        rms.append(np.append(np.sqrt(block.squares / rows), np.sqrt(np.mean(effect**2))))
+    peaks = [
+        np.append(np.where(block.rows > 0, block.peaks.max(axis=1), np.nan), effect.max())
+        for block, effect in zip(blocks, effects, strict=True)
+    ]
     return HealthyPeaks(
         peaks=np.array(peaks),
-        rms=np.array(rms),
         folds=np.array([held.fold for held in held_out]),
         families=[*(statistic.family for statistic in statistics for _ in range(width)), Family.EFFECT],
         noise=np.append(np.repeat([statistic.noise for statistic in statistics], width), _EFFECT_NOISE),
