@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from keelwatch.examples import Example, Span
     from keelwatch.fitting import fit
     from keelwatch.labels import read_labels
+    from keelwatch.logbook import Logbook
     from keelwatch.logs import read
     from keelwatch.logs.recording import Channel, Recording
     from keelwatch.methods.evidence import Evidence
@@ -38,6 +39,7 @@ _HOMES = {
     "Evidence": "methods.evidence",
     "Example": "examples",
     "Finding": "methods.finding",
+    "Logbook": "logbook",
     "Model": "model.model",
     "Recording": "logs.recording",
     "Result": "model.result",
@@ -61,6 +63,7 @@ __all__ = [
     "Example",
     "Finding",
     "KeelwatchError",
+    "Logbook",
     "Model",
     "Recording",
     "Result",

@@ -25,6 +25,10 @@ class ModelFileError(KeelwatchError):
     """A model file is missing, damaged or from a newer release."""
 
 
+class LogbookError(KeelwatchError):
+    """A logbook is damaged, is some other file, or is from a newer release."""
+
+
 class WriteError(KeelwatchError):
     """An output cannot be written."""
 
