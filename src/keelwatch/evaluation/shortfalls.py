@@ -42,4 +42,4 @@ def shortfalls(name: str, found: Performance, budget: Budget) -> Iterator[str]:
         if poor := [
             f"{right:,} of {total:,} {truth} logs" for truth, (right, total) in tallies.items() if 2 * right < total
         ]:
-            yield f"{name} gave the right name to only {listing(poor)}, so take its names as guesses."
+            yield f"{name} gave the right name to {listing(poor)}, so take its names as guesses."
