@@ -13,6 +13,7 @@ from keelwatch.alarms.coverage import FEWEST_ROWS
 from keelwatch.checks import KINDS, learn_baselines
 from keelwatch.checks.leak import LEAK, LeakCheck
 from keelwatch.checks.signals import sample
+from keelwatch.checks.verification import verify
 from keelwatch.diagnosis.advice import checked_advice
 from keelwatch.diagnosis.hints import Hints
 from keelwatch.errors import FitError
@@ -210,6 +211,8 @@ def prepare(
     given = read_missions(healthy, faults, reading, progress)
     translated, notes = [translate(span.cut(), vehicle) for span in given.healthy], list(given.notes)
     logs = [each.log for each in translated]
+    for log in logs:
+        verify(log, vehicle)
     repeats = Counter(log.name for log in logs)
     names = [f"{log.name} (mission {i})" if repeats[log.name] > 1 else log.name for i, log in enumerate(logs, 1)]
     aliases = {own: name for each in translated for own, name in each.aliases.items()}

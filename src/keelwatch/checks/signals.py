@@ -9,7 +9,9 @@ from itertools import accumulate
 
 import numpy as np
 
+from keelwatch.checks.finder import FrameFinder
 from keelwatch.logs.recording import Message, Recording
+from keelwatch.logs.vehicle.profiles import ARDUSUB
 from keelwatch.methods.evidence import Evidence
 from keelwatch.signals.align import Aligner
 from keelwatch.signals.frames import Frames
@@ -43,6 +45,8 @@ class Signals:
     """The latest chunk, for its platform, parameters and notes."""
     messages: Sequence[tuple[int, Message]] = ()
     """What the autopilot said in these rows, each with its row."""
+    earlier: Frames | None = None
+    """If the frame was found from the outputs, the armed rows that showed it. They may lack the last columns."""
 
     def __len__(self) -> int:
         return len(self.frames)
@@ -140,6 +144,7 @@ class Sampler:
         self._aligner: Aligner | None = None
         self._columns: dict[str, int] = {}
         self._latest: Translation | None = None
+        self._finder = FrameFinder()
         self._messages: deque[Message] = deque(maxlen=_MOST_MESSAGES)
 
     def push(self, chunk: Translation, until: float = -math.inf) -> Iterator[Signals]:
@@ -170,14 +175,28 @@ class Sampler:
     def _signals(self, blocks: Iterator[Frames]) -> Iterator[Signals]:
         if not (self._aligner and (chunk := self._latest)):
             return
+        step, platform = self._aligner.layout.step, chunk.log.platform
         for frames in blocks:
-            said = []
-            while self._messages and self._messages[0].time <= frames.time[-1]:
-                message = self._messages.popleft()
-                said.append((int(frames.time.searchsorted(message.time)), message))
-            yield Signals(
-                frames, self._aligner.layout.step, self._columns, chunk.channels, chunk.vehicle, chunk.log, said
-            )
+            whole = self._block(frames, step, chunk)
+            if not self._finder.seeks(chunk.vehicle, platform):
+                yield self._with_messages(whole)
+                continue
+            dives = platform == ARDUSUB or (not platform and "heave" in whole)
+            unknown = self._finder.push(frames, whole.armed, self._columns, step, dives=dives)
+            yield self._with_messages(replace(whole, frames=frames[:unknown]))
+            if unknown < len(frames):
+                yield self._with_messages(self._block(frames[unknown:], step, chunk))
+
+    def _block(self, frames: Frames, step: float, chunk: Translation) -> Signals:
+        vehicle = self._finder.completed(chunk.vehicle)
+        return Signals(frames, step, self._columns, chunk.channels, vehicle, chunk.log, earlier=self._finder.earlier)
+
+    def _with_messages(self, signals: Signals) -> Signals:
+        said = []
+        while self._messages and self._messages[0].time <= signals.time[-1]:
+            message = self._messages.popleft()
+            said.append((int(signals.time.searchsorted(message.time)), message))
+        return replace(signals, messages=said) if said else signals
 
 
 def sample(log: Translation, table_step: float = 0.0) -> Signals | None:
@@ -188,7 +207,7 @@ def sample(log: Translation, table_step: float = 0.0) -> Signals | None:
         return None
     firsts = accumulate(map(len, blocks), initial=0)
     said = [(first + row, each) for first, block in zip(firsts, blocks, strict=False) for row, each in block.messages]
-    return replace(blocks[-1], frames=Frames.join([block.frames for block in blocks]), messages=said)
+    return replace(blocks[-1], frames=Frames.join([block.frames for block in blocks]), messages=said, earlier=None)
 
 
 def known_quantity(name: str) -> Quantity:

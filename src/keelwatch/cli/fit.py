@@ -16,6 +16,7 @@ from keelwatch.cli.terminal import note, print_json, progress
 @click.option("--output", "-o", type=Path, required=True, metavar="MODEL", help="Where to write the model.")
 @training.examples
 @shared.vehicle
+@shared.vehicle
 @click.option("--method", default="residual", metavar="NAME", help="residual, gan-lenet or pca-entropy.")
 @training.own
 @shared.repeatable(
@@ -45,7 +46,7 @@ def command(
     from keelwatch.support.files import MODEL, protect_inputs
 
     given = training.gather_examples(healthy, faults, labels)
-    protect_inputs(output, given.paths, MODEL)
+    protect_inputs(output, [*given.paths, *filter(None, [arguments["vehicle"]])], MODEL)
     with progress() as update:
         arguments |= training.method_options(preset, option)
         model = fit(given.healthy, faults=given.examples, progress=update, **arguments)

@@ -26,18 +26,26 @@ _MOST_ROWS = 60
 @click.command("inspect", short_help="Show what logs hold, and what they can reveal.")
 @shared.logs
 @click.option("--all", "everything", is_flag=True, help="List every channel, however many.")
+@shared.vehicle
+@click.option("--draft", type=Path, metavar="FILE", help="Write a first draft of a vehicle file for a table.")
 @shared.as_json
 @shared.reading
 @shared.channels
-def command(logs: Sequence[Path], everything: bool, as_json: bool, **reading: Any) -> None:
+def command(
+    logs: Sequence[Path], everything: bool, vehicle: Path | None, draft: Path | None, as_json: bool, **reading: Any
+) -> None:
     """Show each log's channels, rates, roles, gaps and notes, and what it can and cannot reveal."""
     from keelwatch.logs import find_logs
     from keelwatch.model.inspection import inspect
+    from keelwatch.vehicle.file import load_vehicle
 
-    failed = False
-    for number, path in enumerate(find_logs(logs)):
+    failed, paths, given = False, find_logs(logs), load_vehicle(vehicle)
+    if draft:
+        _write_draft(paths[0], draft, reading)
+        return
+    for number, path in enumerate(paths):
         try:
-            found = inspect(path, **reading)
+            found = inspect(path, vehicle=given, **reading)
         except KeelwatchError as error:
             note(f"error: {error}")
             failed = True
@@ -50,6 +58,18 @@ def command(logs: Sequence[Path], everything: bool, as_json: bool, **reading: An
         _show(found, everything)
     if failed:
         sys.exit(2)
+
+
+def _write_draft(path: Path, output: Path, reading: dict[str, Any]) -> None:
+    """A vehicle file holds the user's own corrections, so none is ever written over."""
+    from keelwatch.logs import read
+    from keelwatch.support.files import replacing
+    from keelwatch.vehicle.draft import draft
+
+    text = draft(read(path, **reading))
+    with replacing(output) as file:
+        file.write(text.encode())
+    note(f"Wrote {output}. Correct its guesses, then inspect the log again with --vehicle.")
 
 
 def _show(found: "Inspection", everything: bool) -> None:
@@ -73,6 +93,13 @@ def _show(found: "Inspection", everything: bool) -> None:
         _summary([each for each in rest if each.role in USED], "that a model would also use")
         + _summary([each for each in rest if each.role not in USED], "that a model would leave out"),
     )
+    if vehicle := found.vehicle:
+        wiring = [
+            f"{each['number']} ({each['name']}): {each['command']}, neutral {each['neutral']:g}"
+            + ", reversed" * each["reversed"]
+            for each in vehicle.actuators
+        ]
+        _section(f"Frame: {vehicle.frame}, from {vehicle.origin}", wiring)
     spans = [f"{clock(start)} to {clock(end)}" for start, end in found.gaps]
     lost = duration(sum(end - start for start, end in found.gaps))
     _section("Gaps", [f"No data for {lost} in all: {listing(spans, 5)}."] if spans else [])

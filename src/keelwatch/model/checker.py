@@ -9,6 +9,7 @@ import numpy as np
 from keelwatch.alarms.events import Event
 from keelwatch.alarms.monitor import Monitor
 from keelwatch.alarms.verdict import Verdict, conclude, near_miss
+from keelwatch.checks.verification import verify
 from keelwatch.logs import Source, read_with
 from keelwatch.logs.options import ReadOptions
 from keelwatch.logs.recording import Recording
@@ -42,7 +43,10 @@ class Checker:
         stream.monitor.thrusters.keeps_history = True
         stream.on_readings = lambda readings, alarm: scored.add(readings.frames.time, readings.score, alarm)
         stream.on_checked = lambda signals, found: checked.add(signals.time, found.score, found.alarm)
-        events = tuple(stream.close(read_with(log, self.options)))
+        recording = read_with(log, self.options)
+        if not stream.judge:  # a model's vehicle file was held against its healthy missions
+            verify(recording, self.vehicle)
+        events = tuple(stream.close(recording))
         assert stream.translation is not None
         timeline = scored.timeline().raised_by(checked.timeline())
         return self._result(stream, stream.translation, events, timeline)
@@ -74,7 +78,7 @@ class Checker:
             checked=scope.checked,
             unchecked=scope.unchecked,
             log=seen.log,
-            vehicle=seen.vehicle,
+            vehicle=monitor.thrusters.vehicle or seen.vehicle,
             quantities=seen.quantities,
             sources=seen.channels,
             thruster_history=monitor.thrusters.history(),

@@ -1,19 +1,25 @@
 """What one log holds, and in plain words what it can and cannot reveal."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 
+from keelwatch.checks.signals import sample
+from keelwatch.checks.thrusters.axes import axes_of
+from keelwatch.checks.verification import verify
 from keelwatch.logs import Source, read
 from keelwatch.logs.recording import Channel, Recording
 from keelwatch.logs.vehicle.profiles import NO_LEAK_DETECTOR
+from keelwatch.model.checker import VehicleSource
 from keelwatch.signals.layout import WINDOW
 from keelwatch.signals.roles import assign_roles
 from keelwatch.signals.survey import Survey, survey
 from keelwatch.support.types import Floats, State
-from keelwatch.support.words import count, duration, listing
+from keelwatch.support.words import count, duration, listing, series
+from keelwatch.vehicle.description import Vehicle
+from keelwatch.vehicle.file import load_vehicle
 from keelwatch.vehicle.names import CURRENT, SHAKING, VIBRATION, name_words, names_a_leak
 from keelwatch.vehicle.roles import JUDGED, USED, Role
 from keelwatch.vehicle.translation import translate
@@ -44,6 +50,17 @@ class ChannelFacts:
 
 
 @dataclass(frozen=True)
+class VehicleFacts:
+    """The frame, and how each thruster or rudder is wired."""
+
+    frame: str
+    origin: str
+    """Where it is known from, as a phrase."""
+    actuators: list[State]
+    """Each with its number, name, command, neutral and whether it is reversed."""
+
+
+@dataclass(frozen=True)
 class Inspection:
     """What `keelwatch inspect` shows."""
 
@@ -53,6 +70,8 @@ class Inspection:
     armed: float | None
     """Seconds, if the log says when the vehicle is armed."""
     channels: list[ChannelFacts]
+    vehicle: VehicleFacts | None
+    """None if the frame is not known."""
     gaps: list[tuple[float, float]]
     """Spans in which none of the judged channels has data."""
     can_reveal: list[str]
@@ -64,27 +83,42 @@ class Inspection:
         return asdict(self)
 
 
-def inspect(source: Source, **reading: Any) -> Inspection:
-    """Look a log over. `reading` takes the options of `read`."""
-    log = translate(read(source, **reading)).log
+def inspect(source: Source, *, vehicle: VehicleSource = None, **reading: Any) -> Inspection:
+    """Look a log over, and hold any vehicle file against it. `reading` takes the options of `read`."""
+    recording, given = read(source, **reading), load_vehicle(vehicle)
+    verify(recording, given)
+    translation = translate(recording, given)
+    log, signals = translation.log, sample(translation)
+    known = signals.vehicle if signals else translation.vehicle
     surveys = {entry.name: entry for entry in survey([log])}
     roles = assign_roles(list(surveys.values()))
     facts = [_facts(surveys[name], channel, *roles[name]) for name, channel in log.channels.items()]
     armed = next(
         (_seconds_on(log.channels[each.name], log.duration) for each in facts if each.role is Role.ARMED), None
     )
-    findings = list(_findings([each for each in facts if each.role in USED], armed, log.notes))
+    thrusters = _which_thruster(known, translation.quantities)
+    findings = list(_findings([each for each in facts if each.role in USED], armed, log.notes, thrusters))
     return Inspection(
         log=log.name,
         start=log.start.isoformat() if log.start else None,
         duration=log.duration,
         armed=armed,
         channels=facts,
+        vehicle=_vehicle_facts(known, translation.channels) if known.thrusters else None,
         gaps=_silences(log, facts),
         can_reveal=[words for can, words in findings if can],
         cannot_reveal=[words for can, words in findings if not can],
         notes=list(log.notes),
     )
+
+
+def _vehicle_facts(vehicle: Vehicle, channels: Mapping[str, str]) -> VehicleFacts:
+    actuators = [
+        {"number": each.number, "name": each.name, "command": channels.get(each.command, each.command)}
+        | {"neutral": each.neutral, "reversed": each.span < 0}
+        for each in vehicle.actuators
+    ]
+    return VehicleFacts(vehicle.frame, vehicle.origin, actuators)
 
 
 def _facts(entry: Survey, channel: Channel, role: Role, why: str) -> ChannelFacts:
@@ -122,7 +156,9 @@ def _seconds_on(channel: Channel, end: float) -> float:
     return float(np.diff(channel.time, append=end)[channel.values > 0].sum())
 
 
-def _findings(used: Sequence[ChannelFacts], armed: float | None, notes: Sequence[str]) -> Iterator[tuple[bool, str]]:
+def _findings(
+    used: Sequence[ChannelFacts], armed: float | None, notes: Sequence[str], thrusters: tuple[bool, str]
+) -> Iterator[tuple[bool, str]]:
     """Whether the log can reveal each kind of trouble, and why. The channels' names say what they measure."""
     judged = [each for each in used if each.role in JUDGED and each.rate]
     commands = [each for each in used if each.role is Role.COMMAND]
@@ -132,6 +168,7 @@ def _findings(used: Sequence[ChannelFacts], armed: float | None, notes: Sequence
         yield True, f"A sensor that sticks, drops out or jumps, among {count(len(judged), 'judged channel')}."
         yield _thrust(commands)
         yield from _drive(judged)
+        yield thrusters
         yield _vibration(judged)
         period = 1 / float(np.median([each.rate or 0 for each in judged]))
         yield (
@@ -168,7 +205,17 @@ def _drive(judged: Sequence[ChannelFacts]) -> Iterator[tuple[bool, str]]:
     if len(own) > 1:
         yield True, f"Which motor is at fault, from its own current or speed ({listing(own, 2)})."
     else:
-        yield False, "For certain which thruster is at fault: there is no current or RPM for each one."
+        yield False, "Whether a propeller, a motor or its ESC is to blame: there is no current or RPM for each one."
+
+
+def _which_thruster(vehicle: Vehicle, logged: Collection[str]) -> tuple[bool, str]:
+    if not vehicle.thrusters:
+        return False, "Which thruster has lost thrust: the frame is not known. Begin a vehicle file with --draft FILE."
+    if not (axes := axes_of(vehicle)):
+        return False, "Lost thrust, without a model: no thruster has a partner to be compared with."
+    if missing := [f"{axis.name}_rate" for axis in axes if f"{axis.name}_rate" not in logged]:
+        return False, f"Each thruster's share of its thrust: it has no {series(missing, 'or')}."
+    return True, "Which thruster has lost thrust, and how much, with no model."
 
 
 def _vibration(judged: Sequence[ChannelFacts]) -> tuple[bool, str]:

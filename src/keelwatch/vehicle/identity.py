@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from keelwatch.logs.recording import Recording
+from keelwatch.vehicle.columns import from_names
 from keelwatch.vehicle.description import FILE, Vehicle
 from keelwatch.vehicle.parameters import from_parameters
 
@@ -12,4 +13,6 @@ def identify(log: Recording, given: Vehicle | None) -> Vehicle:
     told = from_parameters(log)
     if given and given.origin == FILE:
         return given if given.thrusters else replace(told, channels=given.channels, path=given.path)
-    return given if given and not told.frame else told
+    if told.frame:
+        return told
+    return given or (None if log.platform else from_names(log)) or told

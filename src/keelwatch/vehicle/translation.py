@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
+import numpy as np
+
 from keelwatch.logs.recording import Channel, Recording, matching, name_key
 from keelwatch.vehicle.description import Vehicle
 from keelwatch.vehicle.dialects import TABLE, dialect_of
@@ -100,14 +102,26 @@ def translate(log: Recording, vehicle: Vehicle | None = None) -> Translation:
     return replace(translation, log=replace(translation.log, hints=_roles(translation) | dict(log.hints)))
 
 
+def _driving(translation: Translation) -> tuple[int, ...]:
+    """The outputs that drive the vehicle. Where the usual ones are only a guess and are unused, those that vary."""
+    vehicle = translation.vehicle
+    if vehicle.origin:
+        return vehicle.outputs
+    outputs = {int(name[7:]): each.values for name, each in translation.quantities.items() if name[:7] == "output_"}
+    if any(np.nan_to_num(outputs[number]).any() for number in outputs.keys() & set(vehicle.outputs)):
+        return vehicle.outputs
+    return tuple(number for number, values in outputs.items() if len(np.unique(values[values > 0])) > 1)
+
+
 def _roles(translation: Translation) -> dict[str, str]:
     log, dialect = translation.log, translation.dialect
     roles: dict[str, Role] = {}
+    driving = _driving(translation)
     for name, channel in translation.channels.items():
         quantity = quantity_named(name)
         if quantity is None or (quantity.role is Role.FLAG and not dialect.others):
             continue  # only its values can tell a flag from an analogue probe
-        is_spare = name.startswith("output_") and int(name.removeprefix("output_")) not in translation.vehicle.outputs
+        is_spare = name.startswith("output_") and int(name.removeprefix("output_")) not in driving
         roles[channel] = Role.IGNORED if is_spare else quantity.role
     for role, globs in dialect.roles.items():
         roles |= dict.fromkeys(matching(log.channels, globs.split()), role)

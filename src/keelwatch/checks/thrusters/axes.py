@@ -6,6 +6,7 @@ import numpy as np
 
 from keelwatch.support.types import Floats, Ints
 from keelwatch.vehicle.description import AXES, Vehicle
+from keelwatch.vehicle.responses import sharing
 
 ACCELERATION, RATE, RIGHTING = 0, 1, 3
 """The columns of the angular acceleration, the rate, and the angle's sine."""
@@ -71,10 +72,9 @@ def axes_of(vehicle: Vehicle) -> list[Axis]:
     return axes
 
 
-def groups_of(axes: list[Axis]) -> list[list[int]]:
+def groups_of(axes: list[Axis], size: int) -> list[list[int]]:
     """The thrusters that share axes, and so can be mistaken for each other. Each group can have its own fault."""
-    groups: list[set[int]] = []
-    for axis in axes:
-        members = set(axis.thrusters.tolist())
-        groups = [*(g for g in groups if not g & members), members.union(*(g for g in groups if g & members))]
-    return sorted(map(sorted, groups))
+    acting = np.zeros((size, len(axes)))
+    for column, axis in enumerate(axes):
+        acting[axis.thrusters, column] = 1
+    return sharing(acting)

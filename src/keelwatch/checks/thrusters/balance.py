@@ -49,7 +49,7 @@ class Balance:
 
     def __init__(self, vehicle: Vehicle, step: float, baseline: State) -> None:
         self.axes = axes_of(vehicle)
-        self.groups = groups_of(self.axes)
+        self.groups = groups_of(self.axes, len(vehicle.thrusters))
         self._size, self._moments = len(vehicle.thrusters), Moments(vehicle, self.axes, step)
         learned: Mapping[str, State] = baseline["axes"] if baseline.get("layout") == _layout(vehicle) else {}
         self.knows_trim = bool(learned)

@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,12 +13,17 @@ from keelwatch.checks.thrusters.balance import learn_trim
 from keelwatch.checks.thrusters.health import ThrusterHealth, ThrusterHistory
 from keelwatch.checks.thrusters.mission import Alarm, Mission
 from keelwatch.checks.thrusters.steering import learn_gain
+from keelwatch.logs.vehicle.profiles import ARDUROVER, ARDUSUB
 from keelwatch.support.types import State
 from keelwatch.vehicle.description import Vehicle, commonest
 
 _NO_FRAME = (
     "The thrusters could not be checked, since the vehicle's frame is not known. "
     "Describe it in a vehicle file (--vehicle), which `keelwatch inspect LOG --draft FILE` begins."
+)
+_FRAME_NOT_FOUND = (
+    "The thrusters could not be checked, since there are no parameters and the manoeuvres do not show the frame. "
+    "Use the autopilot's own log (.BIN), a model fitted on such logs, or a vehicle file (--vehicle)."
 )
 _NO_DATA = "The thrusters could not be checked, since their commands and the rates of turn were not logged while armed."
 _LEAST_COVERAGE = 0.5
@@ -33,12 +39,13 @@ class ThrusterCheck(Check):
 
     def __init__(self, baseline: State | None = None) -> None:
         super().__init__(baseline)
-        self._vehicle: Vehicle | None = None
+        self.vehicle: Vehicle | None = None
+        """As the latest rows knew it."""
         self._mission: Mission | None = None
         self._standing: dict[str, Alarm] = {}
         self._health: tuple[ThrusterHealth, ...] | None = None
         self._armed_rows = self._seen_rows = 0
-        self._sees_now = False
+        self._sees_now = self._has_outputs = False
 
     @classmethod
     def learn(cls, missions: Sequence[Signals]) -> State:
@@ -50,11 +57,29 @@ class ThrusterCheck(Check):
 
     def push(self, signals: Signals) -> list[Symptom]:
         """Judge the next rows."""
-        self._follow(signals)
-        if not self._mission:
-            return []
+        vehicle = signals.vehicle
+        is_new = vehicle is not self.vehicle and bool(vehicle.thrusters)
+        if is_new and not (self._mission and vehicle.actuators == self._mission.vehicle.actuators):
+            self._start(signals)
+        self.vehicle, self._has_outputs = vehicle, not vehicle.frame and signals.log.platform in (ARDUSUB, ARDUROVER)
+        return self._judge(self._mission, signals) if self._mission else []
+
+    def _start(self, signals: Signals) -> None:
+        """Begin afresh when the frame becomes known or changes, with any rows from which it was found."""
+        self._mission, self._standing = Mission(signals.vehicle, signals.step, self.baseline), {}
+        self._mission.history, self._health = [] if self.keeps_history else None, None
+        self._armed_rows = self._seen_rows = 0
+        if earlier := signals.earlier:
+            columns = {name: column for name, column in signals.columns.items() if column < earlier.values.shape[1]}
+            self._judge(self._mission, replace(signals, frames=earlier, columns=columns))
+
+    def _judge(self, mission: Mission, signals: Signals) -> list[Symptom]:
+        seen = signals.armed & ~np.isnan(np.sum([signals[name] for name in mission.needs], axis=0))
+        self._armed_rows += int(np.count_nonzero(signals.armed))
+        self._seen_rows += int(np.count_nonzero(seen))
+        self._sees_now = bool(seen[-1])
         timelines: dict[str, _Timeline] = {key: ([0], [alarm]) for key, alarm in self._standing.items()}
-        for key, ends, alarms in self._mission.push(signals):
+        for key, ends, alarms in mission.push(signals):
             self._health = None
             if key in timelines or any(alarms):
                 rows, standing = timelines.setdefault(key, ([0], [None]))
@@ -62,22 +87,6 @@ class ThrusterCheck(Check):
                 standing += alarms
         self._standing = {key: last for key, (_, alarms) in timelines.items() if (last := alarms[-1])}
         return [_symptom(key, rows, alarms, signals) for key, (rows, alarms) in timelines.items()]
-
-    def _follow(self, signals: Signals) -> None:
-        """Start afresh when the frame becomes known or changes, and count the rows that can be judged."""
-        vehicle = signals.vehicle
-        is_new = vehicle is not self._vehicle and bool(vehicle.thrusters)
-        if is_new and not (self._mission and vehicle.actuators == self._mission.vehicle.actuators):
-            self._mission, self._standing = Mission(vehicle, signals.step, self.baseline), {}
-            self._mission.history, self._health = [] if self.keeps_history else None, None
-            self._armed_rows = self._seen_rows = 0
-        self._vehicle = vehicle
-        if self._mission:
-            needed = [signals[name] for name in self._mission.needs]
-            seen = signals.armed & ~np.isnan(np.sum(needed, axis=0))
-            self._armed_rows += int(np.count_nonzero(signals.armed))
-            self._seen_rows += int(np.count_nonzero(seen))
-            self._sees_now = bool(seen[-1])
 
     @property
     def coverage(self) -> float:
@@ -111,7 +120,7 @@ class ThrusterCheck(Check):
     def doubt(self) -> str | None:
         """Why the thrusters cannot be called sound, with the remedy; None if they can."""
         if not self._mission:
-            return _NO_FRAME
+            return self._no_frame()
         if not self._armed_rows:
             return "The thrusters could not be checked, since the vehicle was never armed."
         if not self._seen_rows:
@@ -124,7 +133,10 @@ class ThrusterCheck(Check):
         """The same for the latest row of a mission that is still going on."""
         if self._mission and not self._sees_now:
             return "The thrusters' commands or the rates of turn are not arriving."
-        return states.doubt(self._mission, self.health()) if self._mission else _NO_FRAME
+        return states.doubt(self._mission, self.health()) if self._mission else self._no_frame()
+
+    def _no_frame(self) -> str:
+        return _FRAME_NOT_FOUND if self._has_outputs else _NO_FRAME
 
     def remarks(self) -> list[str]:
         """Sentences that go with any verdict."""

@@ -15,7 +15,7 @@ _RIVAL = 2 * np.log(20)
 """A thruster stays a suspect until the data are twenty times likelier with another at fault."""
 LEAST_LOSS, LEAST_LOSS_OF_TRIM = 0.33, 0.15
 """The loss that alarms. A sound ROV can read 0.75 from its tether and trim alone, unless a model knows them."""
-_DEAD, _REVERSED = 0.2, -0.5
+_DEAD, _REVERSED = 0.2, -1 / 3
 
 
 @dataclass(frozen=True)

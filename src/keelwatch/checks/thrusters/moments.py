@@ -36,7 +36,7 @@ class Moments:
 
     def push(self, ticks: Ticks, skipped: Bools | None = None) -> tuple[Bools, list[Floats]]:
         """The ticks in which the thrusters worked, and their Gram matrices for each axis. Some may be `skipped`."""
-        known = ~np.isnan(ticks.efforts).any(axis=1)
+        known = ~np.isnan(ticks.efforts.sum(axis=1))
         if skipped is not None:
             known &= np.repeat(~skipped, len(known) // len(ticks))
         efforts = np.where(known[:, None], ticks.efforts, 0)
@@ -64,7 +64,7 @@ class Moments:
             blocks.append(block)
         smooth = self._poles[1](self._poles[0](np.hstack(blocks)))
         smooth = smooth.reshape(len(ticks), -1, smooth.shape[1])
-        worked: Bools = (smooth[:, :, 0] > _IDLE).any(axis=1)
+        worked: Bools = smooth[:, :, 0].max(axis=1) > _IDLE
         load, *parts = np.split(smooth[worked], np.cumsum([block.shape[1] for block in blocks[:-1]]), axis=2)
         return worked, [self._grams(axis, part, load) for axis, part in zip(self._axes, parts, strict=True)]
 
@@ -83,7 +83,8 @@ class Moments:
         push = (terms[:, :, axis.constant + 1 : axis.terms] ** 2).sum(axis=2, keepdims=True)
         weighted = terms * (counted / np.sqrt(load + _LIGHT_LOAD**2))
         columns = np.concatenate([weighted, present * push / (push + _IN_USE**2), present], axis=2)
-        return columns.swapaxes(1, 2) @ columns
+        grams: Floats = columns.swapaxes(1, 2) @ columns
+        return grams
 
 
 def samples(grams: Floats) -> Floats:

@@ -8,8 +8,13 @@ from keelwatch.checks.thrusters.axes import Axis
 from keelwatch.checks.thrusters.moments import samples
 from keelwatch.support.types import Floats
 
-_DYNAMICS = (1.0, 3.0, 3.0, 0.5, 1.0, 1.0, 0.3, 0.3)
-"""Wide deviations for the hull's terms, in SI units and shares of full moment. A real ROV and boat lie well within."""
+_DYNAMICS = ((0, 1), (0, 3), (0, 3), (0.08, 0.1), (0, 1), (0, 1), (-0.1, 0.15), (0, 0.3))
+"""The mean and deviation of each of the hull's terms, in SI units and shares of full moment.
+
+Most are only wide. But an ROV rights itself by about 0.08 for each radian, and a propeller is a fifth weaker astern.
+"""
+_MOTION_TERMS = 6
+"""These are never learned: an autopilot keeps a healthy vehicle too still to show them, and feedback biases them."""
 _OTHER_COUPLING = 0.3
 """Thrusters that lie off the line of drag couple axes that they do not share. A real ROV pitches by 0.1."""
 STEADY_MOMENT = 0.03
@@ -49,8 +54,9 @@ def usual_prior(axis: Axis) -> Prior:
     """For a vehicle of which nothing is known."""
     hull = np.isin(axis.pushes, _UNALIKE[axis.name]) * _HULL_COUPLING
     trim = np.hypot(_THRUSTER_SPREAD * np.linalg.norm(axis.signatures, axis=0), hull)
-    spread = np.array([*_DYNAMICS, *[_OTHER_COUPLING] * len(axis.others), STEADY_MOMENT, *trim])
-    return Prior(np.zeros(axis.terms), spread, _NOISE)
+    centred = [*[_OTHER_COUPLING] * len(axis.others), STEADY_MOMENT, *trim]
+    mean, spread = np.array([*_DYNAMICS, *((0, each) for each in centred)], dtype=float).T
+    return Prior(mean, spread, _NOISE)
 
 
 def learned_prior(axis: Axis, missions: Floats) -> Prior:
@@ -66,7 +72,7 @@ def learned_prior(axis: Axis, missions: Floats) -> Prior:
         covariance = np.linalg.inv(information + np.diag(spread**-2))
         shrinkage = covariance / spread**2
         precision = (information @ shrinkage).sum(axis=0) + np.diag(usual.spread**-2)
-        mean = np.linalg.solve(precision, np.einsum("mji,mj->i", shrinkage, score))
+        mean = np.linalg.solve(precision, np.einsum("mji,mj->i", shrinkage, score) + usual.mean / usual.spread**2)
         fitted = np.einsum("mij,mj->mi", covariance, score + mean / spread**2)
         left = squares - 2 * (fitted * moments).sum(axis=1) + np.einsum("mi,mij,mj->m", fitted, products, fitted)
         variance = usual.variance(left, samples(missions))
@@ -74,4 +80,5 @@ def learned_prior(axis: Axis, missions: Floats) -> Prior:
         assumed[: axis.constant] = _DYNAMICS_SPREAD * np.abs(mean[: axis.constant]) + 0.01
         scatter = ((fitted - mean) ** 2 + np.einsum("mii->mi", covariance)).sum(axis=0)
         spread = np.sqrt((scatter + 2 * assumed**2) / (count + 1))
+        mean[:_MOTION_TERMS], spread[:_MOTION_TERMS] = usual.mean[:_MOTION_TERMS], usual.spread[:_MOTION_TERMS]
     return Prior(mean, spread, float(np.sqrt(np.median(variance))))

@@ -8,7 +8,7 @@ import numpy as np
 
 from keelwatch.checks.thrusters.axes import Axis
 from keelwatch.checks.thrusters.moments import samples, samples_of_use
-from keelwatch.checks.thrusters.prior import STEADY_MOMENT, Prior
+from keelwatch.checks.thrusters.prior import STEADY_MOMENT, Prior, usual_prior
 from keelwatch.checks.thrusters.ticks import MOST_TICKS
 from keelwatch.signals.filters import Smoother
 from keelwatch.support.types import Floats, Ints
@@ -34,13 +34,15 @@ class Regression:
         self._count = 0
         self._centre = np.eye(axis.columns)
         self._centre[: axis.terms, axis.terms] = -prior.mean
+        # Healthy missions show how whole missions differ, and a part of one can stray further.
+        self._passing = np.maximum(prior.spread, usual_prior(axis).spread)
         self._steps = np.array([STEADY_MOMENT, *[_ANY_COUPLING] * len(axis.pushes)])
 
     def push(self, grams: Floats) -> Floats:
         """Shape (ticks, ages): the chi-squared of a step in the constant and the couplings at each of `AGES`."""
         first, terms, noise = self._axis.constant, self._axis.terms, self._prior.noise
         centred = self._centre.T @ grams @ self._centre
-        self.sums = sums = _MEMORY * self._sum(centred.reshape(len(grams), -1)).reshape(grams.shape)
+        self._sums = sums = _MEMORY * self._sum(centred.reshape(len(grams), -1)).reshape(grams.shape)
         self._ticks = self._count + np.arange(len(grams))
         self._count += len(grams)
         self._past[self._ticks % len(self._past)] = sums
@@ -66,13 +68,12 @@ class Regression:
 
     def overall(self) -> Floats:
         """`_losses` if the couplings have been the same throughout."""
-        variance = self._prior.variance(self._squares, samples(self.sums))
-        nuisance = self._prior.spread[: self._axis.constant + 1]
-        return self._losses(self.sums, nuisance, variance, samples_of_use(self.sums))
+        variance = self._prior.variance(self._squares, samples(self._sums))
+        return self._losses(self._sums, self._prior.spread, variance, samples_of_use(self._sums))
 
     def since(self, age: Ints) -> Floats:
         """`_losses` if they changed at a point, given for each tick as a place in `AGES`."""
-        first, terms, sums = self._axis.constant, self._axis.terms, self.sums
+        first, terms, sums = self._axis.constant, self._axis.terms, self._sums
         before = self._past[(self._ticks - AGES[age]) % len(self._past)] * _KEPT[age, None, None]
         after, gain = sums - before, self._gains[np.arange(len(age)), age]
         variance = self._prior.variance(self._squares - gain, samples(sums))
@@ -83,22 +84,22 @@ class Regression:
         # With terms for how the earlier couplings differed, the others stand for the present ones.
         earlier = before[:, first:terms]
         widened = np.block([[earlier[:, :, first:terms], earlier], [earlier.swapaxes(1, 2), sums]])
-        nuisance = np.concatenate([self._steps, self._prior.spread[: first + 1]])
-        return self._losses(widened, nuisance, variance, samples_of_use(after))
+        return self._losses(widened, np.concatenate([self._steps, self._passing]), variance, samples_of_use(after))
 
-    def _losses(self, sums: Floats, nuisance: Floats, variance: Floats, use: Floats) -> Floats:
+    def _losses(self, sums: Floats, spread: Floats, variance: Floats, use: Floats) -> Floats:
         """Shape (3, ticks, thrusters): for each one's loss the score, the information, and the first stage.
 
         These add over axes. The first stage is the score that the thruster's own moment would get, so that the score
-        over it is the instrumental estimate of the loss. `nuisance` gives the prior spread of the leading terms.
+        over it is the instrumental estimate of the loss. `spread` is the prior's, for each term in `sums`.
         """
-        signatures, start = self._axis.signatures, len(nuisance)
+        signatures = self._axis.signatures
         count, pushes = signatures.shape
+        nuisance, trim, start = spread[:-pushes], spread[-pushes:], len(spread) - pushes
         scaled, couplings = sums[:, : start + pushes, :-2] / variance[:, None, None], slice(start, start + pushes)
         explained = np.linalg.solve(scaled[:, :start, :start] + np.diag(nuisance**-2), scaled[:, :start, start:])
         left = scaled[:, couplings, start:] - scaled[:, couplings, :start] @ explained
         information, scores = left[:, :, :pushes], left[:, :, pushes:]
-        trim = self._prior.spread[-pushes:] ** 2 + (_BURST / np.maximum(use[:, None, None], 0.1)) ** 2
+        trim = trim**2 + (_BURST / np.maximum(use[:, None, None], 0.1)) ** 2
         sides = np.concatenate([scores, information @ signatures.T], axis=2)
         matched = signatures @ np.linalg.solve(np.eye(pushes) + information * trim, sides)
         own = np.arange(count)

@@ -37,7 +37,7 @@ class Reversal:
         spins = sums[:, RATE, RATE] > _SPINNING**2 * sums[:, axis.constant, axis.constant]
         if not (ticks := np.flatnonzero(spins & (samples_of_use(sums) > _FEWEST_SAMPLES))).size:
             return share, sureness
-        for place in candidates:
+        for place in candidates.tolist():
             share[ticks, place], sureness[ticks, place] = self._test(sums[ticks], place)
         return share, sureness
 

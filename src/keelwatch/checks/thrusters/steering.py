@@ -46,11 +46,15 @@ class Steering:
             since.append(self.lost_since)
         return since
 
+    def _circles(self, helm: float) -> bool:
+        """A jammed rudder turns the boat one way for good, and half the time the helm happens to agree."""
+        return self.lost_since is not None and abs(helm) > _HARD_OVER
+
     def _judge(self, time: float, helm: float, drive: float, turn: float) -> None:
         if (gain := self.gain) and drive and abs(helm) > (_HARD_OVER if not self._votes else _HARD_OVER / 2):
             answer = turn / (gain * drive)
             self._began = self._began if self._votes else time
-            self._votes += (answer < _LOST and abs(helm) > _HARD_OVER) - (answer > _ANSWERS)
+            self._votes += (answer < _LOST and abs(helm) > _HARD_OVER) - (answer > _ANSWERS and not self._circles(helm))
             self._votes = max(0, min(_MOST_VOTES, self._votes))
         elif self.lost_since is None:
             self._votes = 0
