@@ -57,8 +57,8 @@ def require_channels(log: Recording, vehicle: Vehicle) -> None:
         is_command = name.startswith("output_")
         if known and known.unit and unit and not (source.unit or is_command or conversion(unit, known.unit)):
             raise ChannelError(
-                f"{log.name} gives `{source.channel}` in `{unit}`, which is no unit of {known.label}. In {vehicle.path}, "
-                f"name another channel, or put {series(units_like(known.unit), 'or')} in brackets after it."
+                f"{log.name} gives `{source.channel}` in `{unit}`, which is no unit of {known.label}. "
+                f"In {vehicle.path}, name another channel, or put {series(units_like(known.unit), 'or')} in brackets after it."
             )
 
 
@@ -104,7 +104,8 @@ def _scales(rows: Columns, vehicle: Vehicle) -> Iterator[str]:
         if len(values) and np.isnan(each.effort(values)).mean() > 0.5:
             yield (
                 f"`{_channel(vehicle, each.command)}` runs from {quantity(values.min())} to {quantity(values.max())}, "
-                f"but neutral is {each.neutral:g} and full {each.neutral + abs(each.span):g}. Correct `neutral` and `full`"
+                f"but neutral is {each.neutral:g} and full {each.neutral + abs(each.span):g}. "
+                "Correct `neutral` and `full`"
             )
 
 
@@ -160,6 +161,7 @@ def _pairs(rows: Columns, step: float, vehicle: Vehicle) -> Iterator[str]:
         alike, names = correlation(change, measured), f"`{_channel(vehicle, level)}` and `{_channel(vehicle, rate)}`"
         if alike < -_ALIKE:
             way = _POSITIVE[RESPONSES.index(rate)]
-            yield f"{names} move in opposite senses, and both should count {way}. {_flip(vehicle, level)}, or turn the other"
+            remedy = f"{_flip(vehicle, level)}, or change the other's sign"
+            yield f"{names} move in opposite senses, and both should count {way}. {remedy}"
         elif alike > _ALIKE and not 1 / _OTHER_UNIT < (ratio := gains(change[:, None], measured)[0][0]) < _OTHER_UNIT:
             yield f"{names} differ by a factor of {max(ratio, 1 / ratio):.0f}. Put each one's unit in brackets after it"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from keelwatch.checks.signals import Signals
-from keelwatch.checks.thrusters.axes import axes_of, groups_of
+from keelwatch.checks.thrusters.axes import Axis, axes_of, groups_of
 from keelwatch.checks.thrusters.moments import Moments, samples_of_use
 from keelwatch.checks.thrusters.prior import Prior, learned_prior, usual_prior
 from keelwatch.checks.thrusters.regression import AGES, Regression
@@ -14,6 +14,7 @@ from keelwatch.checks.thrusters.reversal import Reversal
 from keelwatch.checks.thrusters.ticks import Ticker, Ticks
 from keelwatch.support.types import Bools, Floats, Ints, State
 from keelwatch.vehicle.description import Vehicle
+from keelwatch.vehicle.responses import upright
 
 Z90 = 1.645
 """Half the width of a 90% interval, in deviations."""
@@ -23,6 +24,8 @@ _MOST_OF_AN_AXIS = 0.65
 """An estimate that takes more than this from an axis's moment comes from too weak an instrument."""
 _SOUND = 0.25
 """A loss below this, at the top of its interval, shows that a fault has cleared."""
+_FAINT = 0.4
+"""The margin, with endless data, beyond which a thruster cannot be cleared."""
 _IN_USE = 0.25
 """Samples of use in one tick: half of it."""
 
@@ -42,6 +45,8 @@ class Losses:
     """The time from which the estimate holds."""
     changed: Bools
     """That time is a change point, and not the first use."""
+    unpowered: Bools
+    """It seemed to draw no current in that tick."""
 
 
 class Balance:
@@ -59,11 +64,16 @@ class Balance:
         self._levers = np.zeros(self._size)
         for axis in self.axes:
             self._levers[axis.thrusters] = np.maximum(self._levers[axis.thrusters], np.abs(axis.levers))
+        self.faint = _faint(self.axes, self._size)
+        self._tumbled = False
         self._ends = np.zeros(AGES[-1])
         self._first_use = np.full(self._size, np.inf)
 
-    def push(self, ticks: Ticks, skipped: Bools) -> Losses | None:
-        """The estimates after each tick in which the thrusters worked, if there is one."""
+    def push(self, ticks: Ticks, skipped: Bools, unpowered: Bools) -> Losses | None:
+        """The estimates after each tick in which the thrusters worked, if there is one.
+
+        `unpowered` marks, for each tick, the thrusters that seem to draw no current.
+        """
         if not self.axes:
             return None
         worked, grams = self._moments.push(ticks, skipped)
@@ -73,10 +83,17 @@ class Balance:
         ends = np.concatenate([self._ends, time])
         self._ends = ends[len(time) :]
         loss, sureness, since = np.zeros((3, *shape))
-        losses = Losses(worked, loss, np.full(shape, np.inf), sureness, since, np.zeros(shape, dtype=bool))
+        losses = Losses(
+            worked, loss, np.full(shape, np.inf), sureness, since, np.zeros(shape, dtype=bool), unpowered[worked]
+        )
+        tumbled = np.logical_or.accumulate(ticks.means(1.0 * upright(ticks)) < 1) | self._tumbled
+        self._tumbled = bool(tumbled[-1])
         for group in self.groups:
             places = [place for place, axis in enumerate(self.axes) if axis.thrusters[0] in group]
             self._estimate(losses, group, {place: grams[place] for place in places}, ends)
+        # A tumble strains the balance by more than a thruster with little leverage could.
+        blurred = tumbled[worked, None] & self.faint
+        losses.error[blurred], losses.sureness[blurred] = np.inf, 0
         for axis, reversal, gram in zip(self.axes, self._reversals, grams, strict=True):
             _overrule(losses, axis.thrusters, *reversal.push(gram))
         return losses
@@ -98,7 +115,8 @@ class Balance:
         sureness = loss / error
 
         cleared = (loss[1] + Z90 * error[1] < _SOUND).all(axis=1) & (loss[0] > _SOUND).any(axis=1)
-        changed = (evidence[ticks, age] > _CHANGE) & (cleared | (sureness[1].max(axis=1) > sureness[0].max(axis=1)))
+        is_plain = evidence[ticks, age] > _CHANGE / np.where(losses.unpowered[:, group].any(axis=1), 4, 1)
+        changed = is_plain & (cleared | (sureness[1].max(axis=1) > sureness[0].max(axis=1)))
         basis = changed.astype(int), ticks
         losses.loss[:, group], losses.error[:, group] = loss[basis], error[basis]
         losses.sureness[:, group], losses.changed[:, group] = sureness[basis], changed[:, None]
@@ -111,15 +129,28 @@ class Balance:
         losses.since[:, group] = since[:, None]
 
 
+def _faint(axes: list[Axis], size: int) -> Bools:
+    """The thrusters with so little leverage that an unknown trim hides the loss of half their thrust."""
+    information = np.zeros(size)
+    for axis in axes:
+        information[axis.thrusters] += ((axis.signatures / usual_prior(axis).spread[axis.constant + 1 :]) ** 2).sum(
+            axis=1
+        )
+    return np.sqrt(information) * _FAINT < Z90
+
+
 def _overrule(losses: Losses, thrusters: Ints, share: Floats, sureness: Floats) -> None:
-    """Where a thruster is plainly reversed, the balance says nothing of the others on its axis."""
-    if not (ticks := np.flatnonzero(sureness.max(axis=1) > 2 * Z90)).size:
+    """Where a thruster seems reversed, the balance says nothing of the others on its axis."""
+    if not (ticks := np.flatnonzero(sureness.max(axis=1) > Z90)).size:
         return
     place = sureness[ticks].argmax(axis=1)
-    cells, culprit = np.ix_(ticks, thrusters), (ticks, thrusters[place])
-    losses.loss[cells] = losses.sureness[cells] = 0
-    losses.loss[culprit], losses.sureness[culprit] = 1 - share[ticks, place], sureness[ticks, place]
-    losses.error[culprit] = np.sqrt(2) * np.abs(share[ticks, place]) / sureness[ticks, place]
+    culprit, share, sureness = (ticks, thrusters[place]), share[ticks, place], sureness[ticks, place]
+    own = [each[culprit] for each in (losses.loss, losses.error, losses.sureness)]
+    cells = np.ix_(ticks, thrusters)
+    losses.loss[cells], losses.error[cells], losses.sureness[cells] = 0, np.inf, 0
+    found = 1 - share, np.sqrt(2) * np.abs(share) / sureness, sureness
+    chosen = np.where(sureness > np.minimum(own[2], 2 * Z90), found, own)
+    losses.loss[culprit], losses.error[culprit], losses.sureness[culprit] = chosen
 
 
 def _layout(vehicle: Vehicle) -> list[list[float]]:

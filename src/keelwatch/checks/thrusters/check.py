@@ -101,8 +101,10 @@ class ThrusterCheck(Check):
         by_place = dict(enumerate(mission.vehicle.thrusters))
         unknown = [place for place, each in enumerate(self.health()) if each.state == "unknown"]
         reasons = {
-            "too little use" if self._seen_rows else "no commands or rates of turn": set(unknown) - set(mission.loners),
-            "no partner to compare with": set(unknown) & set(mission.loners),
+            "too little use" if self._seen_rows else "no commands or rates of turn": {
+                p for p in unknown if not mission.faint[p]
+            },
+            "no partner to compare with": {p for p in unknown if mission.faint[p]},
         }
         judged = [each for place, each in by_place.items() if place not in unknown]
         checked = [] if not judged else ["every thruster" if not unknown else words.numbered(judged, "and")]

@@ -15,6 +15,8 @@ _RIVAL = 2 * np.log(20)
 """A thruster stays a suspect until the data are twenty times likelier with another at fault."""
 LEAST_LOSS, LEAST_LOSS_OF_TRIM = 0.33, 0.15
 """The loss that alarms. A sound ROV can read 0.75 from its tether and trim alone, unless a model knows them."""
+_CURVE = 0.15
+"""The relative error of a loss that comes of not knowing the thrust curve, whose power lies between 1.2 and 2."""
 _DEAD, _REVERSED = 0.2, -1 / 3
 
 
@@ -44,17 +46,17 @@ class Group:
         self.members, self._least = members, least_loss
         self.fault: Fault | None = None
 
-    def scores(self, losses: Losses, silent: Bools) -> Floats:
-        """Shape (ticks, members), above 1 for a fault. An ESC that has fallen `silent` is half of the evidence."""
+    def scores(self, losses: Losses) -> Floats:
+        """Shape (ticks, members), above 1 for a fault. Missing current is half of the evidence for a dead thruster."""
         loss, sureness = losses.loss[:, self.members], losses.sureness[:, self.members]
-        sureness = sureness + SURE / 2 * (silent[:, self.members] & (loss > 0.5))
+        sureness = sureness + SURE / 2 * (losses.unpowered[:, self.members] & (loss > 0.5))
         return np.maximum(
             np.where(loss > self._least, sureness / SURE, np.minimum(sureness / SURE, loss / self._least)), 0
         )
 
     def push(self, losses: Losses, silent: Bools) -> list[Fault | None]:
-        """The fault as it stands after each tick."""
-        scores = self.scores(losses, silent)
+        """The fault as it stands after each tick. An ESC that has fallen `silent` decides between suspects."""
+        scores = self.scores(losses)
         best = scores.max(axis=1).tolist()
         if not self.fault and max(best) <= 1:
             return [None] * len(best)
@@ -86,6 +88,12 @@ class Group:
         return replace(new, since=old.since, changed=old.changed) if old and leader in old.suspects else new
 
 
+def margin_of(loss: Floats | float, error: Floats | float) -> Floats:
+    """Half the width of a 90% interval."""
+    margin: Floats = Z90 * np.hypot(error, _CURVE * np.maximum(loss, 0))
+    return margin
+
+
 def shares(losses: Losses, groups: list[list[int]]) -> tuple[Floats, Floats, Floats]:
     """Shape (ticks, thrusters): each one's share and its 90% interval, or NaN where nothing is known.
 
@@ -97,7 +105,7 @@ def shares(losses: Losses, groups: list[list[int]]) -> tuple[Floats, Floats, Flo
         behind = evidence[:, group].max(axis=1, keepdims=True) - evidence[:, group]
         weight[:, group] = np.exp(-behind / 2)
         rivalled[:, group] = ((behind < _RIVAL).sum(axis=1) > 1)[:, None]
-    loss, margin = np.maximum(losses.loss, 0), Z90 * np.minimum(losses.error, 1)
+    loss, margin = np.maximum(losses.loss, 0), margin_of(losses.loss, np.minimum(losses.error, 1))
     share = np.where(margin < 0.5 + loss / 2, 1 - weight * loss, np.nan)
     low = np.where(weight > np.exp(-_RIVAL / 2), 1 - loss, share) - margin
     high = np.where(rivalled & (loss > margin), np.maximum(share + margin, 1), share + margin)

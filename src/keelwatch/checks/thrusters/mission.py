@@ -52,6 +52,7 @@ class Mission:
         """The thrusters that no other balances. Only their ESCs can speak for them."""
         rates = [f"{axis.name}_rate" for axis in self._balance.axes]
         self.needs = [*(each.command for each in vehicle.actuators), *rates]
+        self.faint = self._balance.faint
         self.escs, self.stoppage = Escs(size), Stoppage(vehicle)
         self.steering = Steering(baseline.get("steering")) if vehicle.rudder else None
         self.silent_loners: dict[int, Fault] = {}
@@ -65,13 +66,13 @@ class Mission:
             self._quantities, self.escs.numbers = len(signals.columns), esc_numbers(self.vehicle, signals.columns)
             self._ticker.carry(esc_quantities(self.escs.numbers))
         for ticks in self._ticker.push(signals):
-            stops, doubtful = self.stoppage.push(ticks)
+            stops, doubtful, starved = self.stoppage.push(ticks)
             yield "all", ticks.ends, _firm(words.stop_cause, stops)
             if self.steering:
                 yield "rudder", ticks.ends, _firm(words.steering_cause, self.steering.push(ticks))
             silent = self.escs.push(ticks) & ~doubtful[:, None]
             yield from self._lone(ticks, silent)
-            if losses := self._balance.push(ticks, doubtful):
+            if losses := self._balance.push(ticks, doubtful, silent | starved):
                 yield from self._balanced(ticks, losses, silent[losses.worked])
 
     def _balanced(self, ticks: Ticks, losses: Losses, silent: Bools) -> Iterator[Alarms]:

@@ -18,8 +18,8 @@ AGES = np.unique(np.round(np.geomspace(2, 2000, 24))).astype(int)
 _MEMORY = 450
 """Ticks of work (a quarter of an hour) in which the past fades, as the tether and the current change."""
 _KEPT = (1 - 1 / _MEMORY) ** AGES
-_ANY_COUPLING = 0.5
-"""The size of the coupling that a dead thruster gives."""
+_ANY_COUPLING = 1.5
+"""The size of the coupling that a dead thruster of a pair gives."""
 _BURST = 0.15
 """One sample of use can be wrong by this coupling, as when a real ROV meets a wall or the end of its tether."""
 

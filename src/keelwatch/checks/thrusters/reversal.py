@@ -7,12 +7,12 @@ tumbles. The balance, which explains that demand, has then nothing to go on, so 
 import numpy as np
 
 from keelwatch.checks.thrusters.axes import ACCELERATION, RATE, RIGHTING, Axis
-from keelwatch.checks.thrusters.moments import samples, samples_of_use
+from keelwatch.checks.thrusters.moments import samples
 from keelwatch.signals.filters import Smoother
 from keelwatch.support.types import Floats
 
 _LARGE_LEVER = 1 / 3
-_MEMORY = 30
+_MEMORY = 100
 """Ticks of work."""
 _SPINNING = 0.15
 """The root mean square rate, in rad/s, that shows the thrusters to move the vehicle, and not only to hold it."""
@@ -35,7 +35,7 @@ class Reversal:
             return share, sureness
         sums = _MEMORY * self._sum(grams.reshape(len(grams), -1)).reshape(grams.shape)
         spins = sums[:, RATE, RATE] > _SPINNING**2 * sums[:, axis.constant, axis.constant]
-        if not (ticks := np.flatnonzero(spins & (samples_of_use(sums) > _FEWEST_SAMPLES))).size:
+        if not (ticks := np.flatnonzero(spins & (samples(sums) > 2 * _FEWEST_SAMPLES))).size:
             return share, sureness
         for place in candidates.tolist():
             share[ticks, place], sureness[ticks, place] = self._test(sums[ticks], place)

@@ -6,8 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from keelwatch.checks.thrusters import words
-from keelwatch.checks.thrusters.balance import Z90
-from keelwatch.checks.thrusters.faults import LEAST_LOSS, Fault, shares
+from keelwatch.checks.thrusters.faults import LEAST_LOSS, Fault, margin_of, shares
 from keelwatch.checks.thrusters.health import ThrusterHealth
 from keelwatch.checks.thrusters.mission import Mission
 from keelwatch.vehicle.description import Actuator
@@ -53,7 +52,7 @@ def _measured(thruster: ThrusterHealth, state: str, share: float, low: float, hi
 
 
 def _faulty(thruster: ThrusterHealth, fault: Fault) -> ThrusterHealth:
-    margin, is_sure = Z90 * fault.error, len(fault.suspects) == 1
+    margin, is_sure = float(margin_of(1 - fault.share, fault.error)), len(fault.suspects) == 1
     high = fault.share + margin if is_sure else max(fault.share + margin, 1.0)
     measured = _measured(thruster, fault.state if is_sure else "suspect", fault.share, fault.share - margin, high)
     return replace(measured, since=round(fault.since, 3))
@@ -75,7 +74,9 @@ def doubt(mission: Mission, now: tuple[ThrusterHealth, ...]) -> str | None:
         return (
             "No thruster has a partner to be compared with, so lost thrust shows only with a model of healthy missions."
         )
-    unknown = [place for place, each in enumerate(now) if each.state == "unknown" and place not in mission.loners]
+    unknown = [place for place, each in enumerate(now) if each.state == "unknown"]
+    # No manoeuvre could clear a thruster with little leverage, or none, so it counts only if it reads low.
+    unknown = [place for place in unknown if not mission.faint[place] or (now[place].share or 1) < _HALF]
     if not unknown:
         return None
     thrusters, share = _lowest(mission, now, 1 - LEAST_LOSS)

@@ -1,4 +1,4 @@
-"""All the thrusters stopping at once, which has one cause: their power or their signal."""
+"""Current that the commands should draw and do not. If all is missing, the thrusters' power or signal has failed."""
 
 import math
 from dataclasses import dataclass
@@ -13,6 +13,8 @@ _LEAST_CURRENT = 2.0
 """Amperes that must be missing. Lights and a gripper draw about this much."""
 _COLLAPSED, _RECOVERED = 0.2, 0.5
 """Shares of the current that the commands should draw."""
+_STARVED, _LARGE_PART = 0.7, 0.35
+"""A thruster's current is missing if the battery's falls short by this much of it, and it should be a large part."""
 _ASKED = 0.25
 """The demand on an axis to which any vehicle responds."""
 _MOVING = {"down": 0.03, "yaw": 0.05}
@@ -43,8 +45,8 @@ class Stoppage:
         self._votes = 0
         self.stop: Stop | None = None
 
-    def push(self, ticks: Ticks) -> tuple[list[Stop | None], Bools]:
-        """The stop after each tick, and the ticks that may be part of one and so must not count against a thruster."""
+    def push(self, ticks: Ticks) -> tuple[list[Stop | None], Bools, Bools]:
+        """For each tick: the stop, whether it may be part of one, and which thrusters' current is missing."""
         efforts = ticks.efforts[:, : len(self._vehicle.thrusters)]
         loads = ticks.means(np.abs(thrust(efforts)) ** 1.5)
         total = loads.sum(axis=1)
@@ -54,20 +56,33 @@ class Stoppage:
         measured = ticks.means(
             np.column_stack([ticks["current"], np.abs(ticks.speed), ticks["heave"], ticks["yaw_rate"]])
         )
-        stops, doubtful = [], []
+        stops, doubtful, lines = [], [], []
         for time, load, rest, demand, (current, *motion) in zip(
             ticks.time.tolist(), total.tolist(), others.tolist(), demands.tolist(), measured.tolist(), strict=True
         ):
+            lines.append(self._line())
             if not math.isnan(load + current):
-                self._judge(time, load, rest, current, demand, motion)
+                self._judge(time, lines[-1], load, rest, current, demand, motion)
             stops.append(self.stop)
             doubtful.append(self._since is not None and self._votes >= 0)
-        return stops, np.array(doubtful)
+        idle, slope = np.array(lines).T
+        draws, missing = slope[:, None] * loads, (idle + slope * total - measured[:, 0])[:, None]
+        starved = (missing > np.maximum(_STARVED * draws, _LEAST_CURRENT / 2)) & (
+            draws > _LARGE_PART * (slope * total)[:, None]
+        )
+        return stops, np.array(doubtful), starved
 
     def _judge(
-        self, time: float, load: float, rest: float, current: float, demand: list[float], motion: list[float]
+        self,
+        time: float,
+        line: tuple[float, float],
+        load: float,
+        rest: float,
+        current: float,
+        demand: list[float],
+        motion: list[float],
     ) -> None:
-        idle, slope = self._line()
+        idle, slope = line
         if slope * rest > _LEAST_CURRENT and current - idle < _COLLAPSED * slope * rest:
             self._since = time if self._since is None else self._since
         elif current - idle > max(_RECOVERED * slope * rest, _LEAST_CURRENT / 2):
