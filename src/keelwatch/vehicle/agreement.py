@@ -58,7 +58,8 @@ def require_channels(log: Recording, vehicle: Vehicle) -> None:
         if known and known.unit and unit and not (source.unit or is_command or conversion(unit, known.unit)):
             raise ChannelError(
                 f"{log.name} gives `{source.channel}` in `{unit}`, which is no unit of {known.label}. "
-                f"In {vehicle.path}, name another channel, or put {series(units_like(known.unit), 'or')} in brackets after it."
+                f"In {vehicle.path}, name another channel, "
+                f"or put {series(units_like(known.unit), 'or')} in brackets after it."
             )
 
 
