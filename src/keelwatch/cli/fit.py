@@ -16,7 +16,6 @@ from keelwatch.cli.terminal import note, print_json, progress
 @click.option("--output", "-o", type=Path, required=True, metavar="MODEL", help="Where to write the model.")
 @training.examples
 @shared.vehicle
-@shared.vehicle
 @click.option("--method", default="residual", metavar="NAME", help="residual, gan-lenet or pca-entropy.")
 @training.own
 @shared.repeatable(

@@ -21,7 +21,8 @@ FEWEST = 10
 def coarse(rows: Floats, step: float) -> Floats:
     """The mean of each whole period of rows."""
     size = max(1, round(PERIOD / step))
-    means: Floats = rows[: len(rows) // size * size].reshape(-1, size, *rows.shape[1:]).mean(axis=1)
+    count = len(rows) // size
+    means: Floats = rows[: count * size].reshape(count, size, *rows.shape[1:]).mean(axis=1)
     return means
 
 

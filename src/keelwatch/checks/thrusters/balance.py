@@ -20,6 +20,8 @@ Z90 = 1.645
 """Half the width of a 90% interval, in deviations."""
 _CHANGE = 12.0
 """The chi-squared from which a change point is believed. It allows for having tried two dozen."""
+_TELLING = 2.0
+"""Deviations of loss since a change point that set aside what the whole mission shows."""
 _MOST_OF_AN_AXIS = 0.65
 """An estimate that takes more than this from an axis's moment comes from too weak an instrument."""
 _SOUND = 0.25
@@ -115,8 +117,9 @@ class Balance:
         sureness = loss / error
 
         cleared = (loss[1] + Z90 * error[1] < _SOUND).all(axis=1) & (loss[0] > _SOUND).any(axis=1)
-        is_plain = evidence[ticks, age] > _CHANGE / np.where(losses.unpowered[:, group].any(axis=1), 4, 1)
-        changed = is_plain & (cleared | (sureness[1].max(axis=1) > sureness[0].max(axis=1)))
+        discount = np.where(losses.unpowered[:, group].any(axis=1), 2, 1)
+        shows_more = sureness[1].max(axis=1) > np.maximum(sureness[0].max(axis=1), _TELLING / discount)
+        changed = (evidence[ticks, age] > _CHANGE / discount**2) & (cleared | shows_more)
         basis = changed.astype(int), ticks
         losses.loss[:, group], losses.error[:, group] = loss[basis], error[basis]
         losses.sureness[:, group], losses.changed[:, group] = sureness[basis], changed[:, None]

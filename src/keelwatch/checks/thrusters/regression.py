@@ -80,7 +80,7 @@ class Regression:
         # A rough passage is judged by its own residual, and not by that of the calm before it.
         weights = np.concatenate([-self._fitted, np.ones((len(age), 1, 1))], axis=1)
         rough = (weights * (after[:, : terms + 1, : terms + 1] @ weights)).sum(axis=(1, 2)) - gain
-        variance = np.maximum(variance, (rough + variance) / np.maximum(samples(after), 1))
+        variance = np.maximum(variance, (rough + _BURST**2) / np.maximum(samples(after), 1))
         # With terms for how the earlier couplings differed, the others stand for the present ones.
         earlier = before[:, first:terms]
         widened = np.block([[earlier[:, :, first:terms], earlier], [earlier.swapaxes(1, 2), sums]])

@@ -13,8 +13,8 @@ _LEAST_CURRENT = 2.0
 """Amperes that must be missing. Lights and a gripper draw about this much."""
 _COLLAPSED, _RECOVERED = 0.2, 0.5
 """Shares of the current that the commands should draw."""
-_STARVED, _LARGE_PART = 0.7, 0.35
-"""A thruster's current is missing if the battery's falls short by this much of it, and it should be a large part."""
+_LARGE_PART, _ABOUT = 0.35, 0.4
+"""A thruster's current is missing if it should be a large part of the battery's, which falls short by about as much."""
 _ASKED = 0.25
 """The demand on an axis to which any vehicle responds."""
 _MOVING = {"down": 0.03, "yaw": 0.05}
@@ -67,9 +67,8 @@ class Stoppage:
             doubtful.append(self._since is not None and self._votes >= 0)
         idle, slope = np.array(lines).T
         draws, missing = slope[:, None] * loads, (idle + slope * total - measured[:, 0])[:, None]
-        starved = (missing > np.maximum(_STARVED * draws, _LEAST_CURRENT / 2)) & (
-            draws > _LARGE_PART * (slope * total)[:, None]
-        )
+        is_large = draws > np.maximum(_LARGE_PART * slope * total, _LEAST_CURRENT / 2)[:, None]
+        starved = is_large & (np.abs(missing - draws) < _ABOUT * draws)
         return stops, np.array(doubtful), starved
 
     def _judge(
