@@ -1,0 +1,90 @@
+"""The book as the pages need it, worked out once for each change to it."""
+
+import threading
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+
+from keelwatch.app.jobs import Jobs
+from keelwatch.errors import KeelwatchError, LogbookError
+from keelwatch.logbook import Change, Logbook, Mission, queries
+from keelwatch.logbook.database import Database
+from keelwatch.logbook.trends import Trends
+from keelwatch.report import wording
+from keelwatch.report.style import VERDICTS
+
+
+class NoSuchPage(KeelwatchError):
+    """An address names something that is not there."""
+
+
+@dataclass(frozen=True)
+class Season:
+    """One view of the book."""
+
+    version: str
+    trends: Trends
+    status: str
+    worst_first: list[Mission]
+    """Of missions that rank alike, the later comes first."""
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """Missions by verdict, worst first."""
+        counts = Counter(mission.verdict for mission in self.trends.missions)
+        return {verdict: counts[verdict] for verdict in VERDICTS if verdict != "error"}
+
+    @property
+    def headline(self) -> Mission | None:
+        """The worst fault that the user has not answered with a mark, or else the latest mission."""
+        missions = self.trends.missions
+        faults = (m for m in self.worst_first if m.verdict == "fault" and (not m.fault or m is missions[-1]))
+        return next(faults, missions[-1] if missions else None)
+
+    @cached_property
+    def concerns(self) -> list[Change]:
+        """The changes for the worse that no mark accounts for and that go on, the nearest to its limit first."""
+        changes = [each for each in self.trends.changes[::-1] if each.worse and not each.mark and not each.until]
+        return sorted(changes, key=lambda each: each.forecast.missions if each.forecast else float("inf"))
+
+    def find(self, key: str) -> Mission:
+        """The mission with this id."""
+        if found := next((mission for mission in self.trends.missions if mission.id == key), None):
+            return found
+        raise NoSuchPage("The logbook has no such mission. It may have been removed, or its log may have grown.")
+
+
+class Seasons:
+    """Gives the latest `Season` to any thread."""
+
+    def __init__(self, book: Logbook, jobs: Jobs) -> None:
+        self.book, self._jobs, self._file = book, jobs, Database(book.path)
+        self._lock = threading.Lock()
+        self._latest: Season | None = None
+
+    def version(self) -> str:
+        """It changes with the book, whoever changes it.
+
+        The file is not opened, since closing it would drop the locks that SQLite holds on it in other threads.
+        """
+        try:
+            file = self.book.path.stat()
+        except OSError as error:
+            raise LogbookError(f"Cannot find the logbook {self.book.path}: {error.strerror}. Put it back.") from error
+        return f"{file.st_mtime_ns}-{file.st_size}-{self._jobs.finished}"
+
+    def latest(self) -> Season:
+        """The book as it is now."""
+        with self._lock:
+            version = self.version()
+            if not self._latest or self._latest.version != version:
+                self._latest = self._read(version)
+            return self._latest
+
+    def _read(self, version: str) -> Season:
+        trends = self.book.trends()
+        with self._file.reading() as db:
+            faults = {each.id for each in queries.missions(db) if each.verdict == "fault"}
+            main = {key: wording.main_event(queries.findings(db, key)) for key in faults}
+        ranked = sorted(trends.missions[::-1], key=lambda each: wording.mission_rank(each.verdict, main.get(each.id)))
+        return Season(version, trends, self.book.status(), ranked)
