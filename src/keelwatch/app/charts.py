@@ -71,7 +71,9 @@ def chart(indicator: Indicator, trends: Trends, first: int) -> Chart:
         return round(100 * (place - first + 0.5) / len(values), 2)
 
     def path(form: str, *ends: Floats) -> list[str]:
-        rows = np.column_stack([(np.arange(len(values)) + 0.5) / len(values), *((top - y) / (top - bottom) for y in ends)])
+        rows = np.column_stack(
+            [(np.arange(len(values)) + 0.5) / len(values), *((top - y) / (top - bottom) for y in ends)]
+        )
         return [form.format(*row) for row in (SIZE * rows[np.isfinite(rows).all(axis=1)]).astype(int).tolist()]
 
     places, corners = {mission.id: place for place, mission in enumerate(trends.missions)}, path("{} {}", fitted)

@@ -32,7 +32,9 @@ class Guard:
         """Why a request may not go on, if it may not. The headers' names are in lower case."""
         host, port = _split(f"//{headers.get('host', '')}")
         if not self._answers_to(host):
-            return Refusal(403, "Keelwatch does not answer to this name. Use its address, or give it --allow-host NAME.")
+            return Refusal(
+                403, "Keelwatch does not answer to this name. Use its address, or give it --allow-host NAME."
+            )
         if method in ("GET", "HEAD"):
             return None
         # A browser names the page that sends a change. Other programs name none, and no web site can drive them.
@@ -44,7 +46,7 @@ class Guard:
         return None
 
     def _answers_to(self, host: str) -> bool:
-        """A web site can point its own name at this server, and then read it. No site has an address or a local name."""
+        """A web site can point its own name at this server, and read it. No site has an address or a local name."""
         if is_loopback(host) or not self.hosts.isdisjoint((host, "*")):
             return True
         is_local = bool(host) and ("." not in host or host.endswith(".local") or _is_address(host))

@@ -54,7 +54,9 @@ class Pages:
         page = min(max(_number(query, "page"), 1), last)
         rows = [(mission, self._findings(mission)) for mission in listed[(page - 1) * ROWS : page * ROWS]]
         found = season.headline and self._findings(season.headline)
-        return self._fill("missions", season=season, found=found, rows=rows, order=order, search=search, page=page, last=last)
+        return self._fill(
+            "missions", season=season, found=found, rows=rows, order=order, search=search, page=page, last=last
+        )
 
     def mission(self, query: Query) -> bytes:
         """One mission, and the form that marks it."""
@@ -114,6 +116,8 @@ def _when(mission: Mission) -> str:
 @cache
 def _environment() -> Environment:
     """The report's, with the app's own templates added."""
-    shared = environment().overlay(loader=ChoiceLoader([PackageLoader("keelwatch.app"), PackageLoader("keelwatch.report")]))
+    shared = environment().overlay(
+        loader=ChoiceLoader([PackageLoader("keelwatch.app"), PackageLoader("keelwatch.report")])
+    )
     shared.globals = shared.globals | {"when": _when, "reading": charts.reading}
     return shared

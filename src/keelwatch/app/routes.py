@@ -110,7 +110,9 @@ class Site:
             raise NoSuchPage(f"The exports are {', '.join(_EXPORTS)}.")
         with tempfile.TemporaryDirectory() as folder:
             content = self._book.export(Path(folder, name), name.partition(".")[0]).read_bytes()
-        return Response(content, headers={"Content-Disposition": f"attachment; filename={name}"}, media_type=_EXPORTS[name])
+        return Response(
+            content, headers={"Content-Disposition": f"attachment; filename={name}"}, media_type=_EXPORTS[name]
+        )
 
     def _activity(self, request: Request) -> Response:
         state = self._jobs.status() | self._follower.status() | {"version": self._seasons.version()}

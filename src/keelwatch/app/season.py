@@ -86,5 +86,6 @@ class Seasons:
         with self._file.reading() as db:
             faults = {each.id for each in queries.missions(db) if each.verdict == "fault"}
             main = {key: wording.main_event(queries.findings(db, key)) for key in faults}
-        ranked = sorted(trends.missions[::-1], key=lambda each: wording.mission_rank(each.verdict, main.get(each.id)))
+        latest_first = trends.missions[::-1]
+        ranked = sorted(latest_first, key=lambda each: wording.mission_rank(each.verdict, main.get(each.id)))
         return Season(version, trends, self.book.status(), ranked)

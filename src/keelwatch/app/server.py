@@ -117,8 +117,10 @@ class Server:
         try:
             listener = socket.create_server(self._address, family=socket.AF_INET6 if ":" in host else socket.AF_INET)
         except OSError as error:
-            cause = os.strerror(error.errno) if (error.errno or 0) > 0 else "the name is not known"
-            raise UsageError(f"Cannot serve on {host}:{port}: {cause}. Choose another address with --listen.") from error
+            cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "the name is not known"
+            raise UsageError(
+                f"Cannot serve on {host}:{port}: {cause}. Choose another address with --listen."
+            ) from error
         # Without this, each reply on a connection that is kept alive waits 40 ms for a delayed acknowledgement.
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         shown = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)

@@ -73,7 +73,7 @@ class Uploads:
             self.discard(path)
             if isinstance(error, OSError):
                 raise WriteError(
-                    f"Cannot store {name}: {error.strerror}. Check that the logbook's folder has space and can be written."
+                    f"Cannot store {name}: {error.strerror}. Check that the logbook's folder can be written."
                 ) from error
             raise
         return path

@@ -20,6 +20,7 @@ COMMANDS = (
     "fit",
     "check",
     "watch",
+    "serve",
     "accept",
     "evaluate",
     "sensitivity",

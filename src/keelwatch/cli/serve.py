@@ -56,7 +56,15 @@ def command(
     watcher = Watcher(book.model() or shared.load_checker(None, vehicle, **reading), link) if link else None
     token = os.environ.get("KEELWATCH_TOKEN") or None
     server = Server(
-        book, follow=follow, pattern=only, link=watcher, host=host, port=port, prefix=prefix, hosts=allow_host, token=token
+        book,
+        follow=follow,
+        pattern=only,
+        link=watcher,
+        host=host,
+        port=port,
+        prefix=prefix,
+        hosts=allow_host,
+        token=token,
     )
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), server:

@@ -144,8 +144,8 @@ function showFollowing({ folders, absent, unfinished }) {
 
 async function showLiveAlarm() {
   const { state, reason, advice, action } = await (await get("live/status.json")).json();
-  $("#alarm").hidden = state !== "alarm" && !["repair", "return"].includes(advice);
-  $("#alarm").textContent = `Live: ${state === "alarm" ? reason : "an earlier alarm still stands."} ${action ?? ""}`;
+  $("#alarm").hidden = state !== "fault" && !["repair", "return"].includes(advice);
+  $("#alarm").textContent = `Live: ${state === "fault" ? reason : "an earlier alarm still stands."} ${action ?? ""}`;
 }
 
 let hurry = () => {};
