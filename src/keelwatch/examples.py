@@ -14,6 +14,7 @@ from keelwatch.errors import FitError, ReadError, UsageError
 from keelwatch.logs import Source, find_logs, read_chosen
 from keelwatch.logs.options import ReadOptions
 from keelwatch.logs.recording import Recording
+from keelwatch.logs.sources import by_name, each_log, is_groupby, is_table, mission_name, missions_in
 from keelwatch.methods.finding import RESERVED
 from keelwatch.support.types import Progress, no_progress
 from keelwatch.support.words import duration, listing
@@ -92,9 +93,7 @@ def read_missions(
 ) -> Missions:
     """Read each log once. Nothing that is an example of a fault stays among the healthy logs."""
     spans = [log if isinstance(log, Span) else Span(log) for log in each_log(healthy)]
-    if isinstance(faults, Mapping):
-        faults = [Example(log, fault) for fault, logs in faults.items() for log in each_log(logs)]
-    given = [*spans, *(faults or ())]
+    given = _each_mission([*spans, *_examples(faults)])
     shelf, by_log = _Shelf(reading), dict[Recording, list[Span]]()
     distinct: list[Span] = []
     for done, source in enumerate(given, 1):
@@ -125,11 +124,26 @@ def read_missions(
     return Missions(kept, [span for span in distinct if isinstance(span, Example)], notes)
 
 
-def each_log(logs: Iterable[Source] | Source) -> list[Source]:
-    """A lone log stands for a list of one, and a folder for the logs in it."""
-    if isinstance(logs, str | os.PathLike):
-        return list(find_logs([logs]))
-    return [logs] if isinstance(logs, Recording | Span) or hasattr(logs, "columns") else list(logs)
+def _examples(faults: Faults) -> Iterable[Example]:
+    """Faults may be given by name, as a dict or as a groupby whose keys are the names."""
+    if faults is None:
+        return ()
+    if is_groupby(faults):
+        faults = {mission_name(key): frame for key, frame in (by_name(faults) or {}).items()}
+    if isinstance(faults, Mapping):
+        return [Example(log, fault) for fault, logs in faults.items() for log in each_log(logs)]
+    if is_table(faults):
+        raise UsageError('The faults need names. Give {"name": frame}, or frame.groupby() of the column that has them.')
+    return faults
+
+
+def _each_mission(spans: Iterable[Span]) -> list[Span]:
+    """A span of a frame that holds several missions stands for that span of each."""
+    split: dict[int, list[Source]] = {}
+    for span in (spans := list(spans)):
+        if id(span.log) not in split:
+            split[id(span.log)] = missions_in(span.log)
+    return [replace(span, log=log) for span in spans for log in split[id(span.log)]]
 
 
 class _Shelf:

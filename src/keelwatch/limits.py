@@ -29,3 +29,6 @@ MAX_UPLOAD_BYTES = 2 * 2**30
 
 MAX_FORM_BYTES = 2**14
 """What one of the app's forms sends, such as a mark with its note."""
+
+MAX_FRAME_CELLS = 250_000_000
+"""Rows times channels, in a frame that `to_pandas` or `to_polars` makes from several clocks. It is 2 GB."""

@@ -10,9 +10,9 @@ from functools import partial
 import numpy as np
 
 from keelwatch.errors import UsageError
-from keelwatch.examples import each_log
 from keelwatch.logs import Source
 from keelwatch.logs.recording import Recording
+from keelwatch.logs.sources import each_log
 from keelwatch.model.engine import Engine
 from keelwatch.model.model import Model
 from keelwatch.model.result import Result

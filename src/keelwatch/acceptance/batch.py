@@ -11,10 +11,10 @@ from keelwatch.acceptance import judging
 from keelwatch.acceptance.limits import Limit, LimitSource, read_limits
 from keelwatch.acceptance.unit import ERROR, FAIL, INCONCLUSIVE, NUMBER_COLUMNS, PASS, TEXT_COLUMNS, Unit
 from keelwatch.errors import ChannelError, FitError, LimitError, ReadError, UsageError
-from keelwatch.examples import each_log
 from keelwatch.fitting import fit
 from keelwatch.logs import Source, read_chosen
 from keelwatch.logs.options import ReadOptions
+from keelwatch.logs.sources import each_log
 from keelwatch.methods.pca_entropy.detector import PcaEntropy
 from keelwatch.model.model import Model, load
 from keelwatch.support.files import protect_inputs

@@ -56,6 +56,5 @@ def timeline_table(outcomes: Sequence[Outcome]) -> pl.DataFrame:
     parts = [pl.DataFrame(schema=_TIMELINE)]
     for outcome in outcomes:
         if outcome.timeline and len(outcome.timeline.time):
-            rows = pl.DataFrame(vars(outcome.timeline), nan_to_null=True)
-            parts.append(rows.with_columns(log=pl.lit(outcome.result["log"])))
+            parts.append(outcome.timeline.to_polars().with_columns(log=pl.lit(outcome.result["log"])))
     return pl.concat(parts, how="vertical_relaxed")

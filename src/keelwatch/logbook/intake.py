@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC
 from pathlib import Path
@@ -15,6 +15,7 @@ from keelwatch.logbook.packing import compact, digest, pack
 from keelwatch.logbook.records import Added
 from keelwatch.logs import Source, find_logs, read_chosen
 from keelwatch.logs.recording import Recording
+from keelwatch.logs.sources import each_log
 from keelwatch.support.types import Progress
 
 _BATCH_LOGS, _BATCH_SAMPLES = 100, 8_000_000
@@ -61,8 +62,7 @@ def add(file: Database, models: ModelCache, logs: Iterable[Source] | Source, pro
 
 def _missions(logs: Iterable[Source] | Source, book: Path) -> Iterator[Source]:
     """A source for each mission, or the error that a folder gave. The book may lie among its logs."""
-    is_one = isinstance(logs, str | os.PathLike | Recording | Mapping) or hasattr(logs, "columns")
-    for source in [logs] if is_one else logs:
+    for source in [logs] if isinstance(logs, str | os.PathLike) else each_log(logs):
         if not (isinstance(source, str | os.PathLike) and Path(source).is_dir()):
             yield source
             continue

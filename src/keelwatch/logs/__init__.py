@@ -18,7 +18,7 @@ from keelwatch.logs.table.names import chosen
 __all__ = ["Source", "find_logs", "read", "read_cells", "read_chosen", "read_with"]
 
 Source: TypeAlias = Any
-"""A path, a list of paths of one mission, a `Recording`, or a pandas or Polars frame."""
+"""A path, a list of paths of one mission, a `Recording`, a pandas or Polars frame, or a dict of columns."""
 
 _READERS = {
     "vehicle.dataflash": (".bin",),

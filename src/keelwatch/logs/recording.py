@@ -1,19 +1,25 @@
 """The one type that every reader returns."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from datetime import datetime
 from fnmatch import translate
 from functools import lru_cache, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from keelwatch.errors import LimitError
 from keelwatch.limits import MAX_CHANNELS, MAX_SAMPLES
+from keelwatch.support.tabular import Columns, pandas_frame, polars_frame
 from keelwatch.support.types import Floats
 from keelwatch.support.words import count, duration
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import polars as pl
 
 CRITICAL, ERROR, WARNING, NOTICE, INFO = 2, 3, 4, 5, 6
 """Some steps of MAVLink's MAV_SEVERITY, which runs from 0 (emergency) to 7 (debug)."""
@@ -126,6 +132,30 @@ class Recording:
             for name, channel in self.channels.items()
         }
         return replace(self, channels=channels, messages=tuple(message.shifted(seconds) for message in self.messages))
+
+    def to_pandas(
+        self, channels: Sequence[str] | None = None, *, rate: float | None = None, units: bool = False
+    ) -> "pd.DataFrame":
+        """A frame with a `time` column in seconds, and a column for each channel.
+
+        Args:
+            channels: Names or globs of the channels to give; all by default.
+            rate: Rows a second, each with every channel's latest sample. By default there is a row for each time at
+                which anything was logged, and a channel is missing in the rows where it has no sample.
+            units: Whether headers read `name [unit]`, from which `read` takes the units back.
+        """
+        return pandas_frame(self._columns(channels, rate, units))
+
+    def to_polars(
+        self, channels: Sequence[str] | None = None, *, rate: float | None = None, units: bool = False
+    ) -> "pl.DataFrame":
+        """The same as `to_pandas`, as a Polars frame."""
+        return polars_frame(self._columns(channels, rate, units))
+
+    def _columns(self, channels: Sequence[str] | None, rate: float | None, units: bool) -> Columns:
+        from keelwatch.logs.merging import as_columns  # here, since it needs this module
+
+        return as_columns(self, channels, rate, units)
 
     def __repr__(self) -> str:
         return f"<Recording {self.name}: {count(len(self.channels), 'channel')}, {duration(self.duration)}>"

@@ -15,6 +15,7 @@ from keelwatch.logs.options import ReadOptions
 from keelwatch.logs.recording import Recording
 from keelwatch.model.result import Result
 from keelwatch.model.stream import Judge, Stream
+from keelwatch.model.tables import Events, Thrusters
 from keelwatch.model.timeline import Timeline, TimelineRecorder
 from keelwatch.support.types import State
 from keelwatch.support.words import series
@@ -71,10 +72,10 @@ class Checker:
         verdict, scope = self._conclude(stream, seen.log, events, close_call), monitor.scope()
         return Result(
             **vars(verdict),
-            events=events,
+            events=Events(events),
             timeline=timeline,
             coverage=monitor.thrusters.coverage,
-            thrusters=monitor.thrusters.health(),
+            thrusters=Thrusters(monitor.thrusters.health()),
             checked=scope.checked,
             unchecked=scope.unchecked,
             log=seen.log,

@@ -13,11 +13,12 @@ import numpy as np
 from keelwatch.alarms.blame import rank_channels
 from keelwatch.alarms.events import Event, worst_first
 from keelwatch.alarms.readings import Readings
-from keelwatch.checks.thrusters import ThrusterHealth, ThrusterHistory
+from keelwatch.checks.thrusters import ThrusterHistory
 from keelwatch.logs.recording import Channel, Recording
 from keelwatch.methods.base import Scores
 from keelwatch.model.engine import Detectors
 from keelwatch.model.summary import Summary
+from keelwatch.model.tables import Events, Thrusters
 from keelwatch.model.timeline import Timeline
 from keelwatch.signals.frames import Frames
 from keelwatch.signals.layout import WINDOW, Column, Layout
@@ -51,14 +52,14 @@ class Result:
     """The most urgent of the events' advice; "continue" if healthy, and None if inconclusive."""
     action: str
     """The advice as a sentence; empty if healthy."""
-    events: tuple[Event, ...]
+    events: Events
     """In order of time."""
     timeline: Timeline = field(repr=False)
     coverage: float
     """The share of the armed time that was judged."""
     missing: tuple[str, ...] = ()
     """Channels that the model needs, and that were absent or had too little data."""
-    thrusters: tuple[ThrusterHealth, ...]
+    thrusters: Thrusters
     """Empty if the vehicle's frame is not known."""
     checked: tuple[str, ...] = field(repr=False)
     """What was looked for, as short phrases."""

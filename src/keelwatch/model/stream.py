@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from keelwatch.alarms.coverage import Coverage
 from keelwatch.alarms.events import Event, worst_first
@@ -10,7 +10,6 @@ from keelwatch.alarms.monitor import Checked, Monitor
 from keelwatch.alarms.readings import Readings
 from keelwatch.alarms.verdict import standing_advice
 from keelwatch.checks.signals import Sampler, Signals
-from keelwatch.checks.thrusters import ThrusterHealth
 from keelwatch.diagnosis.episodes import Episodes
 from keelwatch.errors import UsageError
 from keelwatch.logs import Source
@@ -18,6 +17,7 @@ from keelwatch.logs.options import ReadOptions
 from keelwatch.logs.recording import Recording
 from keelwatch.logs.timing.chunks import ChunkClock
 from keelwatch.model.engine import Engine
+from keelwatch.model.tables import Thrusters
 from keelwatch.support.types import Bools
 from keelwatch.support.words import series
 from keelwatch.vehicle.description import Vehicle
@@ -41,7 +41,7 @@ class Status:
     """The most urgent of the mission so far. It is "continue" only while the vehicle is being judged."""
     action: str = ""
     """The advice as a sentence."""
-    thrusters: tuple[ThrusterHealth, ...] = ()
+    thrusters: Thrusters = field(default_factory=Thrusters)
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +77,7 @@ class Stream:
         self._closed = False
 
     def push(self, chunk: Source) -> list[Event]:
-        """Take the next samples: a `Recording` or a frame on the stream's clock.
+        """Take the next samples: a `Recording`, a frame, or a dict of one row or of columns, on the stream's clock.
 
         Returns the events that opened, changed (in leading channel, diagnosis or advice) or closed.
         """
@@ -115,7 +115,7 @@ class Stream:
             now = replace(now, advice=None)
         else:
             now = replace(now, advice=advice, action=action)
-        return replace(now, worst=events[0] if events else None, thrusters=self.monitor.thrusters.health())
+        return replace(now, worst=events[0] if events else None, thrusters=Thrusters(self.monitor.thrusters.health()))
 
     def _doubt(self) -> str | None:
         if self.judge:

@@ -4,17 +4,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from keelwatch.support.tabular import Columns, Tabular
 from keelwatch.support.types import Bools, Floats
 
 
 @dataclass(frozen=True, eq=False)
-class Timeline:
+class Timeline(Tabular):
     """One entry per row of the model's grid, or of the checks' if there is no model."""
 
     time: Floats
     score: Floats
     """Higher is worse and 1 is the threshold; NaN where the row could not be judged."""
     alarm: Bools
+
+    def _columns(self) -> Columns:
+        return {"time": self.time, "score": self.score, "alarm": self.alarm}
 
     def raised_by(self, other: "Timeline") -> "Timeline":
         """These rows, each with the highest score and any alarm that `other` had since the row before."""

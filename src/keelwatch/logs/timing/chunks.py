@@ -8,6 +8,7 @@ import numpy as np
 from keelwatch.logs import Source, read_with
 from keelwatch.logs.options import TIME_OF_DAY, ReadOptions
 from keelwatch.logs.recording import Channel, Recording
+from keelwatch.logs.sources import is_table
 from keelwatch.logs.timing.rows import RowClock
 from keelwatch.support.types import Floats, Ints
 
@@ -36,8 +37,8 @@ class ChunkClock:
     def push(self, chunk: Source, *, last: bool = False) -> list[Recording]:
         """What can be judged now that this chunk, if there is one, has come. After the `last`, that is all."""
         logs = []
-        if hasattr(chunk, "columns"):
-            logs += self._push_frame(chunk, last) if len(chunk) else []
+        if is_table(chunk):
+            logs += self._push_frame(chunk, last)
         elif chunk is not None:
             log = read_with(chunk, self._options)
             logs.append(self._timed(log, counted=not isinstance(chunk, Recording)))
@@ -48,7 +49,8 @@ class ChunkClock:
     def _push_frame(self, frame: Source, last: bool) -> list[Recording]:
         from keelwatch.logs.table.frames import as_table  # here, so that a vehicle's link does not wait for Polars
 
-        table = as_table(frame)
+        if not len(table := as_table(frame)):
+            return []
         log, stamps = table.as_sent(self._options)
         if stamps is None:
             return [self._timed(log, counted=True)]
