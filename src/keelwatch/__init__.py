@@ -14,6 +14,7 @@ from keelwatch.errors import KeelwatchError
 
 if TYPE_CHECKING:
     from keelwatch.acceptance import accept
+    from keelwatch.adaptation import adapt
     from keelwatch.alarms.events import Event
     from keelwatch.evaluation import evaluate
     from keelwatch.examples import Example, Span
@@ -46,6 +47,7 @@ _HOMES = {
     "Span": "examples",
     "Stream": "model.stream",
     "accept": "acceptance",
+    "adapt": "adaptation",
     "check": "model.checker",
     "stream": "model.checker",
     "evaluate": "evaluation",
@@ -70,6 +72,7 @@ __all__ = [
     "Span",
     "Stream",
     "accept",
+    "adapt",
     "check",
     "evaluate",
     "fit",

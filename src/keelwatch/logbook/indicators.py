@@ -5,6 +5,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from typing import Any
+
 import numpy as np
 
 from keelwatch.errors import UsageError
@@ -128,12 +130,21 @@ def all_series(measures: Sequence[State], sound: Bools) -> list[Series]:
     shares, driving = _thrusters(measures, sound)
     found = list(shares)
     for definition in DEFINITIONS:
-        held = [mission.get(definition.name) for mission in measures]
+        is_drag = definition.name == "drag"
+        held = _drags(measures, sound) if is_drag else [mission.get(definition.name) for mission in measures]
         if (base := baseline_of(sound & np.array([each is not None for each in held], dtype=bool))).any():
             values, errors = (_level if definition.exponent is None else _curve)(definition, held, base)
             # Drag is measured by the thrust that was asked for, of which a worn propeller gives less.
-            found.append(Series(definition, values * driving if definition.name == "drag" else values, errors))
+            found.append(Series(definition, values * driving if is_drag else values, errors))
     return [series for series in found if np.isfinite(series.values).any()]
+
+
+def _drags(measures: Sequence[State], sound: Bools) -> list[Any]:
+    """Each mission's drag curve, under the law of thrust that fits the baseline's missions best."""
+    base = np.flatnonzero(baseline_of(sound & np.array(["drags" in mission for mission in measures], dtype=bool)))
+    misfits = [[misfit if each else 1.0 for each, misfit in measures[place]["drags"]] for place in base]
+    law = int(np.log(np.maximum(misfits, 1e-9)).sum(axis=0).argmin()) if misfits else 0
+    return [mission["drags"][law][0] if "drags" in mission else None for mission in measures]
 
 
 def _level(definition: Definition, held: Sequence[list[float] | None], base: Bools) -> tuple[Floats, Floats]:
@@ -155,9 +166,12 @@ def _curve(definition: Definition, held: Sequence[list[list[float]] | None], bas
     shape = np.linalg.solve(within.T @ within + spread * np.eye(2), within.T @ y[base].ravel())
     comparable = (x >= x[base].min() - _OVERLAP) & (x <= x[base].max() + _OVERLAP)
     count = np.where(comparable.sum(axis=1) >= BINS / 2, comparable.sum(axis=1), np.nan)
+    # Wind, noise and a dead band are a smaller share of a larger load.
+    weights = np.where(comparable, np.exp(x * min(definition.exponent or 0, 2)), 0)
+    weights /= np.where(np.isnan(count), np.nan, weights.sum(axis=1))[:, None]
     residuals = np.where(comparable, y - terms @ shape, 0)
-    means = residuals.sum(axis=1) / count
-    errors = np.sqrt(np.where(comparable, (residuals - means[:, None]) ** 2, 0).sum(axis=1) / (count - 1) / count)
+    means = np.sum(weights * residuals, axis=1)
+    errors = np.sqrt(np.sum(weights * (residuals - means[:, None]) ** 2, axis=1) / (count - 1))
     ratios = np.exp(means - centre(means[base]))
     return ratios, ratios * errors
 

@@ -1,7 +1,8 @@
 """What one mission shows of the vehicle's condition, before any comparison. No model has a part in it.
 
 A level is `[value, standard error]`. A curve is `[xs, ys]`, the means of a few bins, so that missions can be compared
-at equal speed or load.
+at equal speed or load. Drag is read from the thrust, and how thrust follows effort is seldom known. So it is measured
+under four common laws (a T200's with its dead band, and powers of 1, 1.5 and 2), each with its misfit.
 """
 
 import math
@@ -11,7 +12,7 @@ import numpy as np
 from keelwatch.checks.signals import Signals
 from keelwatch.checks.thrusters import ThrusterCheck
 from keelwatch.checks.thrusters.axes import axes_of, groups_of
-from keelwatch.logbook.windows import SECONDS, Windows, curve, intercept, least_squares
+from keelwatch.logbook.windows import SECONDS, Curve, Windows, curve, intercept, least_squares
 from keelwatch.support.types import Floats, State
 from keelwatch.vehicle.description import AXES, thrust
 
@@ -19,6 +20,8 @@ _UNDER_WAY = 0.25
 """m/s. Slower than this, a GPS's noise and the drift outweigh the thrust."""
 _TURNING = 0.1
 """rad/s. A turn costs speed that is not the hull's drag."""
+_CALM = 0.5
+"""A ridge on the weather's terms, in windows. It leaves them at 0 on a run that never changes its heading."""
 _SUBMERGED = 0.5
 """Metres. Nearer the surface, the vehicle may be partly out of the water."""
 _LIGHT_LOAD = 0.15
@@ -57,33 +60,51 @@ def _thrusters(signals: Signals) -> State:
     }
 
 
+class _Cruise:
+    """The windows in which the vehicle runs straight, and what steady, calm running would have needed in them."""
+
+    def __init__(self, windows: Windows) -> None:
+        self.speed = speed = windows["surge" if "surge" in windows.signals else "speed"]
+        self._rows = (speed > _UNDER_WAY) & ~(windows.mean(np.abs(windows.signals["yaw_rate"])) > _TURNING)
+        # Wind and current push one way, so that their share of the thrust goes with the heading.
+        heading = windows.signals["heading"]
+        weather = np.nan_to_num(windows.mean(np.column_stack([np.cos(heading), np.sin(heading)])))
+        self._terms = np.column_stack([windows.slope(speed), weather, speed, speed**2])
+
+    def steady(self, values: Floats, *, cubic: bool = False) -> tuple[Curve | None, float]:
+        """The values against speed, less acceleration and weather, and the share of their variance that is left."""
+        terms, values = self._terms[self._rows], values[self._rows]
+        if cubic:  # power is a constant load, and then drag times speed
+            terms = np.column_stack([terms[:, :3], np.ones(len(terms)), terms[:, 3] * terms[:, 4]])
+        fit = least_squares(terms, values, ridge=np.array([0, _CALM, _CALM, 0, 0]))
+        if fit and fit[0][3] < 0:  # no hull is pulled along at low speed, so the linear term is held at 0
+            fit = least_squares(terms, values, ridge=np.array([0, _CALM, _CALM, 1e12, 0]))
+        if not fit:
+            return None, 1.0
+        left = np.nanvar(values - terms @ fit[0]) / max(float(np.nanvar(values)), 1e-30)
+        return curve(self.speed[self._rows], values - terms[:, :3] @ fit[0][:3]), float(f"{left:.4g}")
+
+
 def _propulsion(windows: Windows) -> State:
-    signals = windows.signals
-    speed = windows["surge" if "surge" in signals else "speed"]
+    signals, cruise = windows.signals, _Cruise(windows)
     power = windows.mean(signals["current"] * signals["voltage"]) if "voltage" in signals else windows["current"]
     power = power if np.fmax.reduce(power, initial=0) > 0 else power * np.nan  # a sensor that is not fitted reads 0
-    rate = windows.mean(np.abs(signals["yaw_rate"]))
-    cruising = (speed > _UNDER_WAY) & ~(rate > _TURNING)
-
-    def net_of_acceleration(values: Floats) -> Floats:
-        terms = np.column_stack([windows.slope(speed), speed, speed**2, speed**3])
-        fit = least_squares(terms[cruising], values[cruising])
-        return np.where(cruising, values - fit[0][0] * terms[:, 0], np.nan) if fit else values * np.nan
-
-    found: State = {"power_at_speed": curve(speed, net_of_acceleration(power))}
+    found: State = {"power_at_speed": cruise.steady(power, cubic=True)[0]}
     if not signals.vehicle.thrusters:
         return found
-    sizes = np.abs(signals.efforts)
+    efforts, sizes = signals.efforts, np.abs(signals.efforts)
+    laws = thrust(efforts), efforts, efforts * np.sqrt(sizes), efforts * sizes
+    drags = [cruise.steady(signals.vehicle.demands(windows.mean(law))[:, 0]) for law in laws]
     # A propeller's power goes with the cube of its speed.
     squares, cubes = windows.mean((sizes * sizes).mean(axis=1)), windows.mean((sizes * sizes * sizes).mean(axis=1))
     load = np.where(cubes > _LIGHT_LOAD**3, np.cbrt(cubes), np.nan)
-    shaking = sum(windows[f"vibration_{axis}"] ** 2 for axis in "xyz" if f"vibration_{axis}" in signals)
+    shaking = [windows[name] ** 2 for axis in "xyz" if (name := f"vibration_{axis}") in signals]
     light = cubes < (2.5 * _LIGHT_LOAD) ** 3
     return found | {
-        "drag": curve(speed, net_of_acceleration(windows.thrusts[:, 0])),
+        "drags": drags if any(each for each, _ in drags) else None,
         "power_at_effort": curve(load, power),
         "idle_power": intercept(power[light], squares[light], cubes[light]) if "voltage" in signals else None,
-        "vibration": curve(load, np.sqrt(shaking + 0 * load)),
+        "vibration": curve(load, np.sqrt(np.sum(shaking, axis=0))) if shaking else None,
     }
 
 

@@ -15,6 +15,7 @@ _FEWEST = 12
 """Windows. Less than this shows one manoeuvre, and not the vehicle."""
 _CORRELATED = 2.0
 """Windows that make one independent sample, as in the thrusters' balance."""
+Curve = list[list[float]]
 
 
 class Windows:
@@ -47,14 +48,14 @@ class Windows:
         return self.signals.vehicle.demands(self.mean(thrust(self.signals.efforts)))
 
 
-def least_squares(terms: Floats, target: Floats) -> tuple[Floats, Floats] | None:
+def least_squares(terms: Floats, target: Floats, ridge: Floats | float = 0.0) -> tuple[Floats, Floats] | None:
     """Coefficients and their standard errors, from the rows that are whole. A term that is always 0 gets 0."""
     whole = np.isfinite(terms).all(axis=1) & np.isfinite(target)
     if np.count_nonzero(whole) < _FEWEST:
         return None
     terms, target = terms[whole], target[whole]
     products = terms.T @ terms
-    inverse = np.linalg.inv(products + np.diag(1e-9 * np.diag(products) + 1e-18))
+    inverse = np.linalg.inv(products + np.diag(1e-9 * np.diag(products) + 1e-18 + ridge))
     coefficients = inverse @ (terms.T @ target)
     variance = np.sum((target - terms @ coefficients) ** 2) / (len(target) - terms.shape[1])
     return coefficients, np.sqrt(_CORRELATED * variance * np.abs(np.diag(inverse)))
@@ -66,7 +67,7 @@ def intercept(target: Floats, *terms: Floats) -> list[float] | None:
     return fit and [float(f"{fit[0][0]:.6g}"), float(f"{fit[1][0]:.3g}")]
 
 
-def curve(x: Floats, y: Floats) -> list[list[float]] | None:
+def curve(x: Floats, y: Floats) -> Curve | None:
     """The means of `BINS` equally filled bins of x, or None unless all are above 0."""
     known = np.flatnonzero(np.isfinite(x) & np.isfinite(y))
     if len(known) < _FEWEST:
