@@ -94,7 +94,9 @@ def widening(before: Model, after: Model) -> str:
     """What an adjustment costs in sensitivity, as a sentence."""
     old, new, names = _detector(before), _detector(after), np.array(before.layout.names)
     finite = np.isfinite(old.limits.statistics)
-    ratios = np.divide(new.limits.statistics, old.limits.statistics, out=np.ones(finite.shape), where=finite).max(axis=0)
+    ratios = np.divide(new.limits.statistics, old.limits.statistics, out=np.ones(finite.shape), where=finite).max(
+        axis=0
+    )
     factors = {str(name): ratios[targets_of(old, names == name)].max(initial=1) for name in names}
     factors["a weak actuator"] = new.limits.effect / old.limits.effect
     for runs in ("stuck_rows", "silent_rows"):

@@ -44,7 +44,8 @@ def _thrusters(signals: Signals) -> State:
     if not vehicle.thrusters:
         return {}
     check.push(signals)
-    groups = {place: group for group, places in enumerate(groups_of(axes_of(vehicle))) for place in places}
+    partners = groups_of(axes_of(vehicle), len(vehicle.thrusters))
+    groups = {place: group for group, places in enumerate(partners) for place in places}
     hours = np.count_nonzero(np.abs(thrust(signals.efforts[signals.armed])) > 0, axis=0) * signals.step / 3600
     return {
         "thrusters": {
