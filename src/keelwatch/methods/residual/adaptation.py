@@ -91,5 +91,5 @@ def _statistics(detector: ResidualDetector, mission: Frames) -> Iterator[tuple[F
         residuals, lost = errors.free_run / deviation, 0.0
         if errors.signatures.size:
             match = matched.push(residuals, deviation, errors.signatures)
-            lost = float(match.evidence(detector.usual_energy, settings.least_loss).max())
+            lost = float(match.evidence(detector.usual_energy).max())
         yield statistics.push(residuals.astype(np.float32), errors), lost
