@@ -16,6 +16,7 @@ from keelwatch.signals.roles import shortest_turn
 from keelwatch.signals.spectra import band_levels
 from keelwatch.support.types import Bools, Floats, Ints
 from keelwatch.support.words import duration
+from keelwatch.vehicle.names import name_words
 from keelwatch.vehicle.roles import JUDGED, Role
 
 SIDE = 32
@@ -44,7 +45,10 @@ class Signal:
 
 
 def signals_of(layout: Layout) -> list[Signal]:
-    """Every signal that the layout offers. A channel that some healthy missions lack offers none."""
+    """Every signal that the layout offers. A channel that some healthy missions lack offers none.
+
+    Nor does depth, unless it is all there is: from a few examples a network would learn where the fault happened.
+    """
     signals = []
     for index, column in enumerate(layout.columns):
         if column.optional or column.role not in (*JUDGED, Role.COMMAND, Role.FLAG):
@@ -55,7 +59,7 @@ def signals_of(layout: Layout) -> list[Signal]:
             signals.append(Signal(index, "value", column.name, column.unit))
         if column.wave:
             signals.append(Signal(index, "spread", f"{column.name} (spread)", column.unit))
-    return signals
+    return [signal for signal in signals if "depth" not in name_words(signal.name)] or signals
 
 
 class Cutter:
