@@ -1,6 +1,6 @@
-"""What watching costs: processor time at 100 ms a chunk, beside River's HalfSpaceTrees, and memory over a day.
+"""What watching costs: processor time, beside River's HalfSpaceTrees, and memory over a day.
 
-The streams are simulated. With the data folder, the sample ArduSub log is also sent over UDP.
+The streams are simulated. With the data folder, ArduSub's telemetry is also sent over UDP.
 """
 
 import os

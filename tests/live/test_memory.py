@@ -43,7 +43,7 @@ def test_no_number_of_minor_events_pushes_out_the_worst():
 def test_a_reset_clock_keeps_the_advice_and_the_terminal_leads_with_it(cli, model_file):
     done = cli("watch", model_file, "-", "--status", "1", input=pl.concat([BRIEF_LEAK, HEALTHY]).write_csv())
     assert "jumped at 0:59.9" in done.stderr
-    assert done.stdout.splitlines()[-1].startswith("1:59.9 RETURN: A leak was detected at 0:30.0 (90 s ago).")
+    assert done.stdout.splitlines()[-1].startswith("1:59.9 RETURN: A leak was detected at 0:30.0 (raised 90 s ago).")
     assert done.stderr.splitlines()[-1].startswith("RETURN: A leak")
 
 

@@ -101,7 +101,7 @@ def _state_word(update: Update) -> str:
 
 def _cause(cause: Remembered) -> str:
     when = ", ".join(filter(None, [ago(cause.age), "before a restart" * cause.earlier]))
-    return f"{sentence(cause.event).removesuffix('.')} ({when})." if when else sentence(cause.event)
+    return f"{sentence(cause.event).removesuffix('.')} (raised {when})." if when else sentence(cause.event)
 
 
 def _standing(update: Update) -> str:

@@ -169,6 +169,8 @@ class Watcher:
             if math.isinf(self._heard_at) and now - self._began <= self._patience:
                 return "inconclusive", f"Waiting for data from {self.feed.name}."
             return "stale", f"No fresh data from {self.feed.name}."
+        if status.time is None:
+            return "inconclusive", f"Waiting for data from {self.feed.name}."
         # A fault in the channels that still speak matters more than the silence of the others.
         if (silent := self._mission.silent) and not (event and any(item.kind != "dropout" for item in event.evidence)):
             return "stale", f"No fresh data from {listing(silent)}."
