@@ -18,6 +18,7 @@ import pytest
 import keelwatch
 from keelwatch.alarms.verdict import conclude
 from keelwatch.cli.display import show_result
+from keelwatch.diagnosis.advice import advised
 from keelwatch.fleet import Fleet, Outcome
 from keelwatch.fleet.tables import summary_table
 from keelwatch.report import index_entry, report_html, write_index
@@ -94,9 +95,10 @@ def test_a_leak_heads_the_list_of_events_and_the_ranking(buried_leak, results, t
 
 
 def test_a_guess_is_worded_as_one(shown, results):
-    event = replace(results["fault"].main_event, diagnosis=keelwatch.Finding("rope", "", {"rope": 0.39}))
+    anomaly = next(event for event in results["fault"].events if event.kind == "anomaly")
+    event = advised(replace(anomaly, diagnosis=keelwatch.Finding("rope", "", {"rope": 0.39})), {})
     text = shown(with_events(results["fault"], [event]))
-    assert text.casefold().count("rope") == text.count("perhaps rope")
+    assert len(re.findall(r"\brope", text.casefold())) == text.count("perhaps rope") > 0
 
 
 def test_an_alarm_never_stands_beside_a_bare_continue(shown, results):

@@ -25,7 +25,9 @@ def event_name(event: Event) -> str:
 
 def confidence(event: Event) -> str:
     """How likely an event's name is, where examples gave it; otherwise empty."""
-    chance = event.diagnosis.probabilities.get(event.fault) if event.diagnosis and event.fault else None
+    if not (event.diagnosis and event.fault) or event.title not in (None, event.fault):
+        return ""
+    chance = event.diagnosis.probabilities.get(event.fault)
     return "" if chance is None else share(min(chance, 0.999))
 
 
