@@ -21,7 +21,7 @@ HOSTILE = '</script><b id="injected">%{x}&amp;<a href="x">=1+1'
 def test_a_report_leads_with_its_verdict_on_a_phone(browser, results, tmp_path, verdict):
     result = results[verdict]
     with visit(browser, result.report(tmp_path / "report.html"), width=PHONE) as page:
-        assert plots_drawn(page) == {"healthy": 2, "inconclusive": 1}[verdict]
+        assert plots_drawn(page) == {"healthy": 3, "inconclusive": 2}[verdict]
         assert page.inner_text("#verdict h2").strip() == verdict.capitalize()
         assert page.inner_text("#verdict .reason-given") == result.reason
         assert page.locator("#verdict").bounding_box()["y"] < 200
@@ -32,8 +32,10 @@ def test_an_event_zooms_on_one_clock_and_prints(browser, results, tmp_path):
     with visit(browser, results["fault"].report(tmp_path / "report.html")) as page:
         assert plots_drawn(page) >= 2
         sections = page.eval_on_selector_all("section", "all => all.map(section => section.id.split(/s?-|s$/)[0])")
-        assert list(dict.fromkeys(sections)) == ["verdict", "timeline", "event", "scope", "trust", "sensitivity"]
+        order = ["verdict", "thruster", "timeline", "event", "scope", "trust", "sensitivity"]
+        assert list(dict.fromkeys(sections)) == order
         plot = page.locator("#timeline .plot")
+        plot.scroll_into_view_if_needed()
         ticks, box = plot.locator(".xtick text"), plot.bounding_box()
         assert {"0:00", "1:00", "4:00"} <= set(ticks.all_text_contents())
 
