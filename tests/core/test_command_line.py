@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+import keelwatch
 from keelwatch.simulate import boat
 from keelwatch.simulate.export import as_table
 
@@ -26,7 +27,7 @@ def test_fit_shows_roles_and_what_backs_the_threshold(folder):
     shown = (folder / "fit.txt").read_text()
     assert "throttle_left, throttle_right" in shown
     assert "12 healthy missions" in shown
-    assert "1 in 13" in shown
+    assert f"1 in {1 / keelwatch.load(folder / 'boat.kw').summary.calibration.promised:.3g} healthy" in shown
 
 
 @pytest.mark.parametrize(

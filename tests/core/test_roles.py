@@ -4,6 +4,7 @@ import pytest
 
 import keelwatch
 from keelwatch.errors import UsageError
+from keelwatch.signals.filters import Smoother
 from keelwatch.signals.roles import assign_roles, full_turn
 from keelwatch.signals.survey import survey
 
@@ -83,3 +84,47 @@ def test_a_wish_that_cannot_be_met_is_an_error(wishes):
 @pytest.mark.parametrize("turn", [360, 2 * np.pi, 65536])
 def test_a_turn_is_measured_from_the_wraps(turn):
     assert full_turn([np.arange(500) * 0.0137 * turn % turn]) == pytest.approx(turn)
+
+
+@pytest.mark.parametrize(
+    ("name", "role"),
+    {
+        "thr_amps": "response",
+        "alt_current": "response",
+        "alt_error": "response",
+        "BallastPos": "response",
+        "bearing_temp": "wanderer",
+        "motor_wind_temp": "wanderer",
+        "steering": "command",
+        "rudder": "command",
+        "c_fin": "command",
+        "/joy.axes[0]": "command",
+        "lights1": "setting",
+        "cameraTilt": "setting",
+        "tetherTurns": "setting",
+        "satellites_visible": "setting",
+        "mahConsumed": "clock",
+        "localPosition.x": "position",
+    }.items(),
+)
+def test_a_word_for_a_measurement_outranks_the_others(name, role):
+    log = keelwatch.read(pl.DataFrame({name: np.random.default_rng(0).normal(size=200)}), rate=10)
+    assert assign_roles(survey([log]))[name][0] == role
+
+
+def test_what_only_rises_is_a_clock_only_if_its_pace_is_even():
+    time = np.arange(600.0)
+    found = assign_roles(survey([keelwatch.read(pl.DataFrame({"a": 3 * time, "b": 1 - np.exp(-time / 200)}), rate=1)]))
+    assert (found["a"][0], found["b"][0]) == ("clock", "wanderer")
+
+
+def test_the_data_tells_a_command_from_its_feedback():
+    rng = np.random.default_rng(0)
+    asked = np.repeat(rng.normal(size=100), 20)
+    followed = Smoother(3)(np.r_[0, asked[:-1]][:, None])[:, 0] + rng.normal(0, 0.01, 2000)
+
+    def found(first, second):
+        log = keelwatch.read(pl.DataFrame({first: asked, second: followed}), rate=10)
+        return [assign_roles(survey([log]))[name][0] for name in (first, second)]
+
+    assert found("rudder_cmd", "rudder") == found("u", "w") == ["command", "response"]

@@ -6,6 +6,7 @@ import pytest
 from release.stored_models import STORED, answers
 
 import keelwatch
+from keelwatch.alarms.events import ADVICE
 from keelwatch.methods import METHODS
 from keelwatch.model.storage import FORMAT_VERSION
 
@@ -22,5 +23,8 @@ def test_a_stored_model_gives_its_stored_answers(folder, tmp_path):
     found = answers(model, folder / "simulated.parquet")
     for key in "scores", "probabilities", "severities":
         assert found.pop(key) == pytest.approx(expected.pop(key), rel=1e-3, abs=1e-4)
+    # Advice may have become more urgent, as the changelog says, but never less.
+    for now, then in zip(found["events"], expected["events"], strict=True):
+        assert ADVICE.index(now.pop()) >= ADVICE.index(then.pop())
     assert found == expected
     assert model.check(folder / "simulated.parquet").report(tmp_path / "report.html").stat().st_size

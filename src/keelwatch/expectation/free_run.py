@@ -17,7 +17,8 @@ WEAKENING = 0.4
 """The share of an actuator's effort that is taken away to learn how its loss would look."""
 FAR = 0.5
 """A command this far outside its trained range, as a share of that range, cannot be judged."""
-_SETTLING_ROWS = 30
+_SETTLING_ROWS, _SETTLED = 30, 0.15
+_IDLE_WEIGHT = 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +32,7 @@ class CommandTerms(Terms):
     load: Floats
     """Shape (rows, 1): the recent mean effort."""
     excess: Floats
-    """Shape (rows, 1): how far the commands have lately been outside their trained range, as a share of it."""
+    """Shape (rows, 1): how far the commands are outside their trained range, as a share of it, summed over the lags."""
 
 
 class FreeRun:
@@ -41,7 +42,7 @@ class FreeRun:
     """
 
     def __init__(self, layout: Layout, commands: Commands, settings: ExpectationSettings, *, weakened: bool) -> None:
-        self._layout, self._commands = layout, commands
+        self._layout, self._commands, self._gap_weight = layout, commands, settings.gap_weight
         self._needed = np.array([not layout.columns[i].optional for i in layout.having(Role.COMMAND)], dtype=bool)
         span = commands.high - commands.low
         self._span = np.where(span > 0, span, np.inf)
@@ -51,7 +52,7 @@ class FreeRun:
         self._variants = np.vstack([np.ones(len(span)), 1 - WEAKENING * commands.actuators[: None if weakened else 0]])
         self._held = Holder(commands.neutral)
         self._lags = Smoothers(settings.lags, start_at_first=True)
-        self._unsettled = Smoother(_SETTLING_ROWS)
+        self._unsettled, self._excess = Smoother(_SETTLING_ROWS), Smoothers(settings.lags)
 
     def push(self, frames: Frames) -> CommandTerms:
         """The terms of the next rows."""
@@ -75,9 +76,8 @@ class FreeRun:
         absent = (np.isnan(values) & self._needed).any(axis=1)
         strange = ((values < self._lowest) | (values > self._highest)).any(axis=1)
         # After strange commands the lags take a while to be right again. In a gap they were at least plausible.
-        recent = self._unsettled(np.column_stack([np.maximum(0.3 * (absent | frames.idle), strange), excess]))
-        known: Bools = ~(absent | strange) & (recent[:, 0] < 0.15)
+        unsettling = np.where(frames.idle, _IDLE_WEIGHT, np.maximum(self._gap_weight * absent, strange))
+        known: Bools = ~(absent | strange) & (self._unsettled(unsettling[:, None])[:, 0] < _SETTLED)
         design = np.hstack([terms[:, 0], np.ones((rows, 1))])
-        return CommandTerms(
-            design, known, efforts, terms[:, :1] - terms[:, 1:], load, np.maximum(excess, recent[:, 1:])
-        )
+        # Whatever went into a lag is still in the prediction, for as long as that lag holds it.
+        return CommandTerms(design, known, efforts, terms[:, :1] - terms[:, 1:], load, self._excess(excess).sum(axis=0))

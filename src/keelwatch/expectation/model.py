@@ -123,7 +123,10 @@ class Predictor:
     def __init__(self, design: Design, weights: Weights) -> None:
         self._design, self._weights, self._inputs = design, weights, InputMaker(design)
         self.targets = self._inputs.targets
-        self._lateness, self._rounding = LatenessTracker(design.layout), RoundingTracker(design.layout, design.spans)
+        self._lateness, self._rounding = (
+            LatenessTracker(design.layout),
+            RoundingTracker(design.layout, design.spans, once_moved=True),
+        )
         self._commands = design.layout.having(Role.COMMAND)
         self._slopes = np.nan_to_num(weights.free_run[:-1])
         width = len(self.targets.owner)

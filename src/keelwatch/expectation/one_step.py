@@ -13,6 +13,8 @@ from keelwatch.support.types import Bools, Floats
 
 MOST_CHANNELS = 64
 """With more channels and commands than this, a mission has too few rows for the model's terms."""
+_LINEAR = 0.2
+"""The model is linear, so it holds only this little way outside the trained commands."""
 
 
 class OneStep:
@@ -30,6 +32,8 @@ class OneStep:
         history = np.vstack([np.zeros((order, now.shape[1])) if self._past is None else self._past, now])
         self._past = history[-order:]
         past = [history[order - lag : len(history) - lag] for lag in range(1, order + 1)]
-        present = (commands.known & ~np.isnan(standardised[:, self._needed]).any(axis=1))[:, None]
+        present = (
+            commands.known & (commands.excess[:, 0] < _LINEAR) & ~np.isnan(standardised[:, self._needed]).any(axis=1)
+        )[:, None]
         _, runs = self._unbroken(present, present)
         return Terms(np.hstack([*past, commands.efforts, np.ones((len(now), 1))]), runs.sum(axis=1) > order)

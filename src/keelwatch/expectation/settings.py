@@ -29,8 +29,10 @@ class ExpectationSettings:
     """The order of the one-step model. It is 0 where there is none."""
     bands_per_octave: int = 3
     """Third-octave bands, as in machine monitoring, so that a tone cannot move far unseen."""
-    extrapolation: float = 3.0
-    """Outside the trained commands the band grows by this many of a target's deviations for each range exceeded."""
+    extrapolation: float = 1.5
+    """Outside the trained commands the band grows by this many of a target's deviations, times the excess."""
+    gap_weight: float = 0.3
+    """How much a row with no commands unsettles the lags, where one with strange commands counts 1."""
 
     def on_grid(self, step: float) -> "ExpectationSettings":
         """The same settings for rows of `step` seconds."""

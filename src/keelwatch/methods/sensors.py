@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from keelwatch.expectation.free_run import FAR
 from keelwatch.methods.base import Scores, Training
 from keelwatch.signals.filters import Holder, RunCounter
 from keelwatch.signals.folds import FEWEST_MISSIONS
@@ -142,7 +143,7 @@ class _SensorScorer:
         self._checks, layout = checks, checks.layout
         self._runs = _Runs(layout, checks.low, checks.high, checks.rest)
         self._span = np.nan_to_num(checks.high - checks.low)
-        self._rounding = RoundingTracker(layout, self._span)
+        self._rounding = RoundingTracker(layout, self._span, once_moved=False)
         flags = layout.having(Role.FLAG)
         # A leak has a check of its own, which needs no model.
         self._flags = flags[[not names_a_leak(layout.names[column]) for column in flags]]
@@ -185,12 +186,16 @@ class _SensorScorer:
         return distance
 
     def _raised(self, frames: Frames) -> Bools | None:
+        if not self._flags.size:
+            return None
         return _placed(frames, self._flags, self._beyond(frames, self._flags) > self._checks.tolerance[self._flags])
 
     def _wild(self, frames: Frames) -> Bools | None:
         """Limits that need no command, for the rows whose commands are missing or unlike any in training."""
+        if not self._commands.size:
+            return None
         beyond, span = self._beyond(frames, self._commands), self._span[self._commands]
-        strange = ((beyond > 0.5 * span) | (np.isnan(beyond) & self._needed)).any(axis=1, keepdims=True)
+        strange = ((beyond > FAR * span) | (np.isnan(beyond) & self._needed)).any(axis=1, keepdims=True)
         if not strange.any():
             return None
         # A propeller's power goes with the cube of its speed, so a larger command allows for that much more.

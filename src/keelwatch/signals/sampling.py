@@ -64,15 +64,20 @@ class RoundingTracker:
     A channel is taken to be rounded to a power of ten for as long as all its values are multiples of it.
     """
 
-    def __init__(self, layout: Layout, spans: Floats) -> None:
-        """`spans` holds each column's healthy range. Steps from a thousandth to half of that are looked for."""
+    def __init__(self, layout: Layout, spans: Floats, *, once_moved: bool) -> None:
+        """`spans` holds each column's healthy range. Steps from a thousandth to half of that are looked for.
+
+        With `once_moved`, a channel does not count as rounded until it has taken a step, since it may merely have
+        begun on a round value. Otherwise it does not while it reads 0, as a dead sensor would.
+        """
         finest = np.array(
             [column.resolution if column.period and not column.wave else 0.0 for column in layout.columns]
         )
         usable = (finest > 0) & (spans > 0)
         self._lowest = np.ceil(np.log10(np.where(usable, np.maximum(2 * finest, spans / 1000), 1.0)))
         self._power = np.where(usable, np.floor(np.log10(np.where(usable, spans / 2, 1.0))), -np.inf)
-        self._nonzero = np.zeros(len(finest), dtype=bool)
+        self._first = np.full(len(finest), np.nan if once_moved else 0.0)
+        self._shown = np.zeros(len(finest), dtype=bool)
 
     def push(self, frames: Frames) -> Floats | None:
         """Shape (rows, columns): the step to which each value may have been rounded, or 0. None if all are 0."""
@@ -83,9 +88,10 @@ class RoundingTracker:
             counts = values / 10.0**powers
             powers -= np.maximum.accumulate(np.abs(counts - np.round(counts)) > 1e-4)
             powers = np.minimum.accumulate(powers)
-        # A dead sensor reads 0, which is a multiple of anything.
-        nonzero = np.maximum.accumulate(np.abs(values) > 0) | self._nonzero[open_]
-        self._power[open_], self._nonzero[open_] = powers[-1], nonzero[-1]
+        firsts = values[np.isfinite(values).argmax(axis=0), np.arange(len(open_))]
+        self._first[open_] = np.where(np.isnan(self._first[open_]), firsts, self._first[open_])
+        shown = np.maximum.accumulate(np.abs(values - self._first[open_]) > 0) | self._shown[open_]
+        self._power[open_], self._shown[open_] = powers[-1], shown[-1]
         steps = np.zeros(frames.values.shape)
-        steps[:, open_] = np.where(nonzero & (powers >= self._lowest[open_]), 10.0**powers, 0.0)
+        steps[:, open_] = np.where(shown & (powers >= self._lowest[open_]), 10.0**powers, 0.0)
         return steps if steps.any() else None

@@ -23,7 +23,7 @@ class Limits:
     """Shape (statistics, targets); infinite for one that is not judged."""
     effect: float
     agreement: float = 1.0
-    """For the third highest target, as a share of its own limit: chance seldom lifts three at once, and a fault does."""
+    """For the third highest target, as a share of its own limit. Chance seldom lifts three at once; a fault does."""
 
 
 def agreement_limit(peaks: Floats, settings: Settings) -> float:

@@ -10,7 +10,14 @@ def upgrade(state: State, columns: int) -> State:
     commands, links, limits = state["commands"], state["links"], state["limits"]
     targets = state["weights"].shape[1]
     design = {
-        "settings": {"lags": (1, 4, 16, 64), "drift": 16, "past_rows": 0, "bands_per_octave": 1, "extrapolation": 0},
+        "settings": {
+            "lags": (1, 4, 16, 64),
+            "drift": 16,
+            "past_rows": 0,
+            "bands_per_octave": 1,
+            "extrapolation": 0,
+            "gap_weight": 1,
+        },
         "commands": commands | {"steers": np.full(len(commands["neutral"]), -1)},
         "centre": np.zeros(targets),
         "scale": np.ones(targets),

@@ -104,7 +104,7 @@ def _summary(layout: Layout, course: Floats) -> Floats:
 
 
 class ProcedureScorer:
-    """Judges a mission once its opening is whole. That stands for as long again, as it is no longer the procedure."""
+    """Judges a mission once its opening is whole. The score stands until the mission is twice that long."""
 
     def __init__(self, layout: Layout, procedure: Procedure) -> None:
         self._layout, self._procedure = layout, procedure
