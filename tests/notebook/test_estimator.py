@@ -74,7 +74,5 @@ def test_what_could_not_be_judged_does_not_pass_in_silence(detector, faulty):
 
 
 def test_nothing_else_imports_scikit_learn_or_pandas():
-    code = (
-        "import sys; from keelwatch import check, fit; sys.exit(bool({'sklearn', 'pandas'} & set(sys.modules)))"
-    )
+    code = "import sys; from keelwatch import check, fit; sys.exit(bool({'sklearn', 'pandas'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

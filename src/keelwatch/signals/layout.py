@@ -140,6 +140,8 @@ def plan_layout(
 def _portable(column: Column) -> Column:
     """Telemetry is too slow for spectra, and does not carry all that a log on board holds."""
     quantity = quantity_named(column.name)
+    if quantity and quantity.lasts:
+        column = replace(column, hold=math.inf, period=None)
     return replace(column, wave=0, optional=column.optional or bool(quantity and quantity.secondary))
 
 
