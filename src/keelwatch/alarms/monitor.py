@@ -8,6 +8,7 @@ import numpy as np
 from keelwatch.alarms.events import ACTIONS, Event
 from keelwatch.alarms.latch import Latch
 from keelwatch.checks import CHECKS
+from keelwatch.checks.actuators import ActuatorCheck
 from keelwatch.checks.base import Cause, Scope, Symptom
 from keelwatch.checks.signals import Signals
 from keelwatch.checks.thrusters import ThrusterCheck
@@ -33,10 +34,16 @@ class Monitor:
     def __init__(self, baselines: State, advice: Mapping[str, str]) -> None:
         self._checks = [check(baselines.get(check.name)) for check in CHECKS]
         self.thrusters = next(check for check in self._checks if isinstance(check, ThrusterCheck))
+        self._actuators = next(check for check in self._checks if isinstance(check, ActuatorCheck))
         self._advice = advice
         self._latches: dict[str, Latch] = {}
         self._open: dict[str, Event] = {}
         self._count = 0
+
+    @property
+    def drive(self) -> ThrusterCheck | ActuatorCheck:
+        """The check of what drives the vehicle, on which a verdict with no model rests. A glider has no thrusters."""
+        return self._actuators if self._actuators.glides else self.thrusters
 
     def push(self, signals: Signals) -> Checked:
         """Judge the next rows."""
@@ -60,7 +67,7 @@ class Monitor:
 
     def scope(self) -> Scope:
         """What the checks could and could not rule out."""
-        scopes = [check.scope() for check in self._checks]
+        scopes = [check.scope() for check in self._checks if check is self.drive or check is not self.thrusters]
         checked = tuple(phrase for scope in scopes for phrase in scope.checked)
         return Scope(checked, tuple(phrase for scope in scopes for phrase in scope.unchecked))
 

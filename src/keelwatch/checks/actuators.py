@@ -1,15 +1,17 @@
 """An actuator that reports its position, and stands still although it is asked to be elsewhere."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
-from keelwatch.checks.base import Cause, Check, Scope, Symptom
+from keelwatch.checks.base import LEAST_COVERAGE, Cause, Check, Scope, Symptom
 from keelwatch.checks.signals import Signals
 from keelwatch.support.types import State
-from keelwatch.support.words import clock, quantity
+from keelwatch.support.words import clock, quantity, series
+from keelwatch.vehicle.identity import glides
 
 _PARTS = {
     "ballast": "buoyancy engine",
@@ -25,6 +27,10 @@ _PATIENCE = 120.0
 """Seconds. The slowest of them, a deep glider's pump, moves further than its tolerance in that time."""
 _LONGEST_STEP = _PATIENCE / 4
 """The most seconds that one sample counts for, so that a gap in the log is no evidence."""
+_DRIVE = "ballast", "pitch_mass"
+"""Every glider flies by these two, so they stand where another vehicle has its thrusters."""
+_THRUSTER = "c_thruster_on"
+"""A hybrid Slocum has a thruster too, and this is its command."""
 
 
 @dataclass
@@ -41,13 +47,18 @@ class _Follower:
     waited: float = 0.0
     """Seconds for which it has been asked to leave that place."""
 
+    @property
+    def has_moved(self) -> bool:
+        """Whether it has travelled further than its tolerance."""
+        return self.highest - self.lowest > self.tolerance
+
     def push(self, time: float, demand: float, position: float) -> float:
         """The score after one more sample."""
         self.lowest, self.highest = min(self.lowest, position), max(self.highest, position)
         margin = self.tolerance / 4
         # A demand may lie beyond an end stop, which is taken to be the furthest that the actuator has travelled.
         end = self.highest if demand > position else self.lowest
-        at_end_stop = self.highest - self.lowest > self.tolerance and abs(position - end) <= margin
+        at_end_stop = self.has_moved and abs(position - end) <= margin
         if not abs(position - self.rest) <= margin:
             self.rest, self.waited = position, 0.0
         elif abs(demand - position) > self.tolerance and not at_end_stop:
@@ -64,9 +75,16 @@ class ActuatorCheck(Check):
     def __init__(self, baseline: State | None = None) -> None:
         super().__init__(baseline)
         self._followers: dict[str, _Follower] = {}
+        self.glides = False
+        """Whether the vehicle is a glider. Without a model, it is healthy only if this check could judge it."""
+        self._armed_rows = self._seen_rows = 0
+        self._sees_now = self._used_thruster = False
 
     def push(self, signals: Signals) -> list[Symptom]:
         """One symptom for each actuator that is logged with its demand."""
+        self.glides = glides(signals.log, signals) and not signals.vehicle.thrusters
+        if self.glides:
+            self._count(signals)
         symptoms = []
         for name in _PARTS:
             if name not in signals or f"{name}_demand" not in signals:
@@ -82,9 +100,51 @@ class ActuatorCheck(Check):
                 symptoms.append(Symptom(name, score, partial(_cause, signals, name, self._followers[name].unit)))
         return symptoms
 
+    @property
+    def coverage(self) -> float:
+        """The share of a glider's running time in which its drive was logged with its demands."""
+        return self._seen_rows / self._armed_rows if self._armed_rows else 0.0
+
+    def doubt(self) -> str | None:
+        """Why a glider's drive cannot be called sound; None if it can."""
+        if absent := self._parts(name for name in _DRIVE if name not in self._followers):
+            return (
+                f"The glider's {absent} could not be checked, since the log lacks a demand or a position. "
+                "A model that is fitted on healthy dives can judge its flight without them."
+            )
+        if self.coverage < LEAST_COVERAGE:
+            return "The demands or the positions of the glider's actuators are missing for most of the log."
+        if idle := self._parts(name for name in _DRIVE if not self._followers[name].has_moved):
+            return f"The glider's {idle} moved too little to be checked."
+        return "The glider ran its thruster, which cannot be checked without a model." if self._used_thruster else None
+
+    def doubt_now(self) -> str | None:
+        """The same for the latest row of a mission that is still going on."""
+        silent = "The demands or the positions of the glider's actuators are not arriving."
+        return self.doubt() or (None if self._sees_now else silent)
+
     def scope(self) -> Scope:
-        """Few vehicles report their actuators' positions, so their absence is not worth a word."""
-        return Scope(checked=tuple(f"the {part}" for name, part in _PARTS.items() if name in self._followers))
+        """Few vehicles but gliders report their actuators' positions, so elsewhere an absence is not worth a word."""
+        moved = [name for name in _PARTS if name in self._followers and self._followers[name].has_moved]
+        unchecked = [
+            f"the {part} ({'too little use' if name in self._followers else 'no demand or no position is logged'})"
+            for name, part in _PARTS.items()
+            if name not in moved and (name in self._followers or (self.glides and name in _DRIVE))
+        ]
+        return Scope(tuple(f"the {_PARTS[name]}" for name in moved), tuple(unchecked))
+
+    def _count(self, signals: Signals) -> None:
+        needed = signals.table([*_DRIVE, *(f"{name}_demand" for name in _DRIVE)])
+        seen = signals.armed & np.isfinite(needed).all(axis=1)
+        self._armed_rows += int(np.count_nonzero(signals.armed))
+        self._seen_rows += int(np.count_nonzero(seen))
+        self._sees_now = bool(seen[-1])
+        if thruster := signals.log.channels.get(_THRUSTER):
+            self._used_thruster |= bool((thruster.values > 0).any())
+
+    @staticmethod
+    def _parts(names: Iterable[str]) -> str:
+        return series(_PARTS[name] for name in names)
 
     def _follower(self, signals: Signals, name: str) -> _Follower | None:
         if name not in self._followers:

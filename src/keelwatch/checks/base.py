@@ -8,6 +8,9 @@ from keelwatch.checks.signals import Signals
 from keelwatch.methods.evidence import Evidence
 from keelwatch.support.types import Floats, State
 
+LEAST_COVERAGE = 0.5
+"""The share of the armed time in which what drives the vehicle must be seen, before it is called sound."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Cause:

@@ -60,7 +60,7 @@ class Checker:
         return None
 
     def _conclude(self, stream: Stream, log: Recording, events: tuple[Event, ...], close_call: str | None) -> Verdict:
-        scope, doubt = stream.monitor.scope(), stream.monitor.thrusters.doubt()
+        scope, doubt = stream.monitor.scope(), stream.monitor.drive.doubt()
         sound = f"Nothing is wrong in what could be checked: {series(scope.checked)}." if scope.checked else None
         remarks = [close_call, sound] if doubt and not events else [close_call]
         remarks += stream.monitor.thrusters.remarks()
@@ -74,7 +74,7 @@ class Checker:
             **vars(verdict),
             events=Events(events),
             timeline=timeline,
-            coverage=monitor.thrusters.coverage,
+            coverage=monitor.drive.coverage,
             thrusters=Thrusters(monitor.thrusters.health()),
             checked=scope.checked,
             unchecked=scope.unchecked,

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from keelwatch.checks.signals import sample
+from keelwatch.checks.signals import known_quantity, sample
 from keelwatch.checks.thrusters.axes import axes_of
 from keelwatch.checks.verification import verify
 from keelwatch.logs import Source, read
@@ -20,6 +20,7 @@ from keelwatch.support.types import Floats, State
 from keelwatch.support.words import count, duration, listing, series
 from keelwatch.vehicle.description import Vehicle
 from keelwatch.vehicle.file import load_vehicle
+from keelwatch.vehicle.identity import glides
 from keelwatch.vehicle.names import CURRENT, SHAKING, VIBRATION, name_words, names_a_leak
 from keelwatch.vehicle.roles import JUDGED, USED, Role
 from keelwatch.vehicle.translation import translate
@@ -96,7 +97,8 @@ def inspect(source: Source, *, vehicle: VehicleSource = None, **reading: Any) ->
     armed = next(
         (_seconds_on(log.channels[each.name], log.duration) for each in facts if each.role is Role.ARMED), None
     )
-    thrusters = _which_thruster(known, translation.quantities)
+    is_glider = glides(log, translation.quantities) and not known.thrusters
+    thrusters = _actuators(translation.quantities) if is_glider else _which_thruster(known, translation.quantities)
     findings = list(_findings([each for each in facts if each.role in USED], armed, log.notes, thrusters))
     return Inspection(
         log=log.name,
@@ -199,7 +201,7 @@ def _drive(judged: Sequence[ChannelFacts]) -> Iterator[tuple[bool, str]]:
     currents = _named(judged, CURRENT)
     own = [each.name for each in _named(judged, CURRENT | {"rpm"}) if not name_words(each.name) & _BATTERY]
     if currents:
-        yield True, f"A fouled, jammed or dead motor, from the current ({listing((c.name for c in currents), 2)})."
+        yield True, f"A fouled, jammed or dead motor, from what it draws ({listing((c.name for c in currents), 2)})."
     else:
         yield False, "An electrical fault or an overloaded motor: no current is measured."
     if len(own) > 1:
@@ -216,6 +218,13 @@ def _which_thruster(vehicle: Vehicle, logged: Collection[str]) -> tuple[bool, st
     if missing := [f"{axis.name}_rate" for axis in axes if f"{axis.name}_rate" not in logged]:
         return False, f"Each thruster's share of its thrust: it has no {series(missing, 'or')}."
     return True, "Which thruster has lost thrust, and how much, with no model."
+
+
+def _actuators(logged: Collection[str]) -> tuple[bool, str]:
+    followed = [known_quantity(name).part for name in logged if f"{name}_demand" in logged]
+    if not followed:
+        return False, "A stuck actuator, without a model: none is logged with both its demand and its position."
+    return True, f"A stuck {series(followed, 'or')}, with no model."
 
 
 def _vibration(judged: Sequence[ChannelFacts]) -> tuple[bool, str]:

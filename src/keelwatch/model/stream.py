@@ -122,7 +122,7 @@ class Stream:
             return self.judge.coverage.doubt_now(self._readings) if self._readings else "No data yet."
         if self._checked and not self._checked[0].armed[-1]:
             return "The vehicle is disarmed."
-        return self.monitor.thrusters.doubt_now()
+        return self.monitor.drive.doubt_now()
 
     def _all_well(self) -> str:
         if self.judge:

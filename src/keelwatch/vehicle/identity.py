@@ -1,11 +1,19 @@
 """Which vehicle wrote a log, from whatever says so best."""
 
+from collections.abc import Container
 from dataclasses import replace
 
 from keelwatch.logs.recording import Recording
 from keelwatch.vehicle.columns import from_names
 from keelwatch.vehicle.description import FILE, Vehicle
 from keelwatch.vehicle.parameters import from_parameters
+
+_GLIDERS = "SeaExplorer", "Seaglider", "Slocum"
+
+
+def glides(log: Recording, quantities: Container[str]) -> bool:
+    """Whether a glider wrote it. NetCDF serves every kind of platform, so there it takes a buoyancy engine to tell."""
+    return log.platform in _GLIDERS or (log.platform == "NetCDF" and "ballast" in quantities)
 
 
 def identify(log: Recording, given: Vehicle | None) -> Vehicle:

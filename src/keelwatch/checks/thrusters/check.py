@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from keelwatch.checks.base import Cause, Check, Scope, Symptom
+from keelwatch.checks.base import LEAST_COVERAGE, Cause, Check, Scope, Symptom
 from keelwatch.checks.signals import Signals
 from keelwatch.checks.thrusters import states, words
 from keelwatch.checks.thrusters.balance import learn_trim
@@ -26,7 +26,6 @@ _FRAME_NOT_FOUND = (
     "Use the autopilot's own log (.BIN), a model fitted on such logs, or a vehicle file (--vehicle)."
 )
 _NO_DATA = "The thrusters could not be checked, since their commands and the rates of turn were not logged while armed."
-_LEAST_COVERAGE = 0.5
 _Timeline = tuple[list[int], list[Alarm | None]]
 
 
@@ -127,7 +126,7 @@ class ThrusterCheck(Check):
             return "The thrusters could not be checked, since the vehicle was never armed."
         if not self._seen_rows:
             return _NO_DATA
-        if self._seen_rows < _LEAST_COVERAGE * self._armed_rows:
+        if self._seen_rows < LEAST_COVERAGE * self._armed_rows:
             return "The thrusters' commands or the rates of turn are missing for most of the armed time."
         return states.doubt(self._mission, self.health())
 
