@@ -162,7 +162,9 @@ class _Shelf:
         return self._by_source[key]
 
     def _original(self, log: Recording) -> Recording:
-        ending = b"".join(channel.values[-8:].tobytes() for channel in log.channels.values())
+        # A few channels are enough to tell most logs apart, and the values of the others need not be decoded.
+        some = list(log.channels.values())[:: 1 + len(log.channels) // 16]
+        ending = b"".join(channel.values[-8:].tobytes() + channel.time[-1:].tobytes() for channel in some)
         alike = self._by_ending.setdefault(ending, [])
         for other in alike:
             if _same(log, other):

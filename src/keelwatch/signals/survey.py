@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -12,47 +13,62 @@ LARGEST = 1e25
 """No sensor reads this much. Larger values are unset memory or a marker, and count as missing."""
 
 
+_Timing = tuple[float, float]
+
+
 @dataclass
 class Survey:
-    """One channel across the missions in which it has data."""
+    """One channel across the missions. Each fact is worked out on first use, since most channels need few or none."""
 
     name: str
     unit: str = ""
     hint: str | None = None
-    runs: list[Floats] = field(default_factory=list)
-    """Each mission's finite values."""
-    periods: list[float] = field(default_factory=list)
-    """Each mission's usual time between samples."""
-    pauses: list[float] = field(default_factory=list)
-    """Each mission's long but ordinary time between samples."""
+    channels: list[Channel] = field(default_factory=list, repr=False)
+    timings: dict[int, _Timing | None] = field(default_factory=dict, repr=False)
+    """By the identity of a clock. The surveys share it, as their channels share clocks."""
+
+    @cached_property
+    def runs(self) -> list[Floats]:
+        """The finite values of each mission that has any."""
+        return [np.asarray(channel.values, dtype=float) for channel in self._measured]
 
     @property
+    def periods(self) -> list[float]:
+        """Each mission's usual time between samples."""
+        return [period for period, _ in self._timings]
+
+    @property
+    def pauses(self) -> list[float]:
+        """Each mission's long but ordinary time between samples."""
+        return [pause for _, pause in self._timings]
+
+    @cached_property
     def period(self) -> float:
         """The usual time between samples; infinite for a channel that is logged once."""
         return float(np.median(self.periods)) if self.periods else np.inf
+
+    @cached_property
+    def _measured(self) -> list[Channel]:
+        return [channel for channel in map(_finite, self.channels) if len(channel.values)]
+
+    @cached_property
+    def _timings(self) -> list[_Timing]:
+        for channel in self._measured:
+            if id(channel.time) not in self.timings:
+                self.timings[id(channel.time)] = _timing(channel.time)
+        return [timing for channel in self._measured if (timing := self.timings[id(channel.time)])]
 
 
 def survey(logs: Sequence[Recording]) -> list[Survey]:
     """Survey every channel. The order is by name, so that the order of columns never matters."""
     found: dict[str, Survey] = {}
+    timings: dict[int, _Timing | None] = {}
     for log in logs:
-        timings: dict[int, tuple[float, float] | None] = {}
         for name, key in channel_keys(list(log.channels)).items():
             channel = log.channels[name]
-            entry = found.setdefault(key, Survey(name, channel.unit, log.hints.get(name)))
-            finite = _finite(channel)
-            if not len(finite.values):
-                continue
-            entry.runs.append(np.asarray(finite.values, dtype=float))
-            if finite is not channel:
-                timing = _timing(finite.time)
-            elif id(channel.time) in timings:
-                timing = timings[id(channel.time)]
-            else:
-                timing = timings[id(channel.time)] = _timing(channel.time)
-            if timing:
-                entry.periods.append(timing[0])
-                entry.pauses.append(timing[1])
+            if key not in found:
+                found[key] = Survey(name, channel.unit, log.hints.get(name), timings=timings)
+            found[key].channels.append(channel)
     return [found[key] for key in sorted(found)]
 
 
@@ -70,7 +86,7 @@ def _finite(channel: Channel) -> Channel:
     return Channel(channel.time[finite], channel.values[finite])
 
 
-def _timing(time: Floats) -> tuple[float, float] | None:
+def _timing(time: Floats) -> _Timing | None:
     steps = np.diff(time[:200_000])
     if not steps.any():
         return None
