@@ -216,13 +216,14 @@ def prepare(
     repeats = Counter(log.name for log in logs)
     names = [f"{log.name} (mission {i})" if repeats[log.name] > 1 else log.name for i, log in enumerate(logs, 1)]
     aliases = {own: name for each in translated for own, name in each.aliases.items()}
+    labels = {name: label for each in reversed(translated) for name, label in each.labels.items()}
     overruled: dict[str, tuple[Role, str]] = {}
     while True:
         surveys = survey(logs)
         assigned = assign_roles(
             surveys, commands=as_globs(commands), ignore=as_globs(ignore) or (), roles=roles, aliases=aliases
         )
-        layout = plan_layout(surveys, assigned | overruled, names, any_format=bool(aliases))
+        layout = plan_layout(surveys, assigned | overruled, names, any_format=bool(aliases)).labelled(labels)
         missions = [align(log, layout) for log in logs]
         fewest = FEWEST_ROWS if len(logs) < 3 else 2
         usable = [np.count_nonzero(has_data(mission, layout)) >= fewest for mission in missions]

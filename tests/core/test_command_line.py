@@ -27,7 +27,7 @@ def test_fit_shows_roles_and_what_backs_the_threshold(folder):
     shown = (folder / "fit.txt").read_text()
     assert "throttle_left, throttle_right" in shown
     assert "12 healthy missions" in shown
-    assert f"1 in {1 / keelwatch.load(folder / 'boat.kw').summary.calibration.promised:.3g} healthy" in shown
+    assert f"at most {100 * keelwatch.load(folder / 'boat.kw').summary.calibration.promised:.2g}% of" in shown
 
 
 @pytest.mark.parametrize(

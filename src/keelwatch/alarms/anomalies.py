@@ -117,4 +117,5 @@ class _Growing:
             expected=None if np.isnan(expected) else rounded(expected),
             unit=self._layout.columns[column].unit,
             text=self._texts.get(column, {}).get(kind, ""),
+            label=self._layout.columns[column].label,
         )

@@ -77,14 +77,26 @@ class Calibration:
         if self.per == "hour":
             rate = f"{self.promised:.2g} false alarms an hour"
         else:
-            rate = f"a false alarm on 1 in {1 / self.promised:.3g} healthy missions of that length"
-        text = f"The threshold rests on {data}, scored while held out. That supports at most {rate}."
+            rate = f"{_share(self.promised)} of healthy missions like these to raise a false alarm"
+        text = f"The threshold rests on {data}, each scored as if it were new. Expect at most {rate}."
         if self.promised > self.requested * 1.001:
-            need = 1 / self.requested
-            more = duration(3600 * need) if self.per == "hour" else count(math.ceil(need - 1), "healthy mission")
-            goal = f"{self.requested:.2g} an hour" if self.per == "hour" else f"1 in {need:.3g}"
-            text += f" It may well be quieter, but a promise of {goal} needs at least {more}."
+            text += f" It may well be fewer, but to be sure of {self._goal(held)}."
         return text
+
+    def _goal(self, held: int) -> str:
+        """The rate that was asked for, and the data that it takes. Odd missions raise that past the least."""
+        if self.per == "hour":
+            least = 3600 / self.requested
+            more = f"at least {duration(least)} of" if self.seconds < least else "more"
+            return f"{self.requested:.2g} an hour, fit on {more} healthy running"
+        fewest = math.ceil(1 / self.requested - 1)
+        return (
+            f"{_share(self.requested)}, fit on {f'at least {fewest:,}' if held < fewest else 'more'} healthy missions"
+        )
+
+
+def _share(rate: float) -> str:
+    return f"{float(f'{100 * rate:.2g}'):g}%"
 
 
 def calibrate(

@@ -1,6 +1,7 @@
 """How much of a mission could be judged. Silence is not health."""
 
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -95,7 +96,7 @@ class Coverage:
             cause = "the log has gaps"
         elif absent := self._names(self._absent_unjudged > rows / 4):
             cause = f"there was no data from {listing(absent, 4)}"
-        elif strange := self._names(self._strange_unjudged > rows / 10):
+        elif strange := self._subjects(self._strange_unjudged > rows / 10):
             cause = f"{listing(strange, 4)} went far outside the range seen in training"
         else:
             cause = "the model needs some steady data before it can judge"
@@ -127,8 +128,9 @@ class Coverage:
         if self._judged < self._fewest:
             return "Too little data has been judged yet."
         if not latest.judged[-1]:
-            strange = self._names(self._strange(values))
-            return f"{listing(strange)} is far outside the range seen in training." if strange else "It is settling."
+            if strange := self._subjects(self._strange(values)):
+                return f"It cannot be judged, because {listing(strange)} went far outside the range seen in training."
+            return "It is settling."
         return self._usual.blind
 
     @property
@@ -139,6 +141,9 @@ class Coverage:
     def _strange(self, values: Floats) -> Bools:
         strange: Bools = self._is_command & ((values < self._usual.low) | (values > self._usual.high))
         return strange
+
+    def _subjects(self, chosen: Bools) -> list[str]:
+        return [column.label or column.name for column in compress(self._layout.columns, chosen)]
 
     def _names(self, chosen: Bools) -> list[str]:
         return [self._layout.names[column] for column in np.flatnonzero(chosen)]

@@ -82,7 +82,7 @@ class ActuatorCheck(Check):
 
     def push(self, signals: Signals) -> list[Symptom]:
         """One symptom for each actuator that is logged with its demand."""
-        self.glides = glides(signals.log, signals) and not signals.vehicle.thrusters
+        self.glides = glides(signals.log, signals.columns) and not signals.vehicle.thrusters
         if self.glides:
             self._count(signals)
         symptoms = []

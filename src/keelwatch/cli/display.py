@@ -22,11 +22,11 @@ _TREATMENT = {
 
 def show_summary(summary: "Summary") -> None:
     """Print the roles, the known faults and the calibration."""
-    groups: dict[str, list[str]] = {role: [] for role in _TREATMENT}
-    for name, role in summary.roles.items():
-        groups.setdefault(role, []).append(name)
-    rows = [(role, _TREATMENT.get(role, "left out"), listing(names, 12)) for role, names in groups.items() if names]
+    groups = summary.by_role().items()
+    rows = [(role.word, _TREATMENT.get(role, "left out"), listing(names, 12)) for role, names in groups]
     print_table(("Role", "Treatment", "Channels"), rows)
+    if unused := summary.unused:
+        say(f"Also left out: {count(len(unused), 'other channel')}. `keelwatch inspect --all LOG` lists them.")
     say()
     if summary.faults:
         say("Known faults: " + ", ".join(f"{name} ({count(n, 'example')})" for name, n in summary.faults.items()))
@@ -41,7 +41,9 @@ def show_result(result: dict[str, Any]) -> None:
     from keelwatch.checks.thrusters import ThrusterHealth
     from keelwatch.report.wording import thrusters_in_brief
 
-    say(f"  {verdict_sentence(result)}", lead=result["verdict"].upper(), style=VERDICT_STYLES[result["verdict"]])
+    is_minor = (result["verdict"], result["advice"]) == ("fault", "continue")
+    lead = result["verdict"].upper() + " (minor)" * is_minor
+    say(f"  {verdict_sentence(result)}", lead=lead, style=VERDICT_STYLES[result["verdict"]])
     if result["thrusters"]:
         say(f" {thrusters_in_brief(ThrusterHealth(**each) for each in result['thrusters'])}.", lead="  Thrusters:")
     for text in result["notes"]:

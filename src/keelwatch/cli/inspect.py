@@ -111,7 +111,7 @@ def _show(found: "Inspection", everything: bool) -> None:
 def _table(channels: "list[ChannelFacts]") -> None:
     columns = {
         "Channel": [each.name for each in channels],
-        "Role": [str(each.role) for each in channels],
+        "Role": [each.role.word for each in channels],
         "Hz": ["" if each.rate is None else quantity(float(f"{each.rate:.3g}")) for each in channels],
         "Lowest": ["" if each.low is None else quantity(each.low) for each in channels],
         "Highest": ["" if each.high is None else quantity(each.high) for each in channels],

@@ -51,23 +51,24 @@ def advised(event: Event, advice: Mapping[str, str]) -> Event:
     """A diagnosed event, with its advice and its sentences."""
     given = advise(event, advice)
     is_sure = event.diagnosis is not None and event.diagnosis.sure
+    subject = _led_by_water(event).evidence[0].subject
     return replace(
         event,
         kind=LEAK if _shows_water(event) else event.kind,
         advice=given,
         summary=f"From {clock(event.start)} to {clock(event.end)}, {departure(_led_by_water(event))}.",
         action=ACTIONS[given],
-        brief=(is_sure and event.fault) or f"Unusual {_led_by_water(event).evidence[0].channel}",
+        brief=(is_sure and event.fault) or f"Unusual {subject.removeprefix('the ')}",
     )
 
 
 def _shows_water(event: Event) -> bool:
     """An analogue leak probe has no flag to raise, so it is the model that sees it move."""
-    return any(item.kind in ("level", "range", "flag") and item.score > 1 for item in _probes(event))
+    return bool(_probes(event))
 
 
 def _probes(event: Event) -> list[Evidence]:
-    return [item for item in event.evidence if names_a_leak(item.channel)]
+    return [item for item in event.evidence if item.shows_water]
 
 
 def _led_by_water(event: Event) -> Event:

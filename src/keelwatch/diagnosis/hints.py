@@ -50,7 +50,7 @@ class Hints:
         """One sentence on an event, from its evidence and its rows."""
         first = event.evidence[0]
         if text := _BY_KIND.get(first.kind):
-            return text.format(listing(item.channel for item in event.evidence if item.kind == first.kind))
+            return text.format(listing(item.subject for item in event.evidence if item.kind == first.kind))
         moves = {
             (_quantity(self.layout, column), self._direction(event, frames, column), name in event.channels)
             for column in np.flatnonzero(~np.isnan(self.usual[0])).tolist()
@@ -64,12 +64,13 @@ class Hints:
                 return "Vibration is up with steady or lower current, which suggests blade damage."
             return "Vibration is up, which suggests a change in the vehicle: something damaged, loose or caught."
         if first.kind == "effect":
-            return f"{first.channel} has lost effect, which suggests a weak, damaged or fouled actuator."
+            return f"A weak, damaged or fouled actuator would explain why {first.subject} has lost effect."
         if len(event.channels) > 1:
-            return f"{listing(event.channels, 4)} departed together, which suggests a change in the vehicle."
+            names = listing((item.subject for item in event.evidence), 4)
+            return f"Several channels departed together, which suggests a change in the vehicle: {names}."
         if len(self.layout.having(*JUDGED)) == 1:
-            return f"With only {first.channel} to go by, a sensor fault cannot be told from a change in the vehicle."
-        return f"Only {first.channel} departed, which suggests a sensor fault, or a change that nothing else measures."
+            return f"With only {first.subject} to go by, a sensor fault cannot be told from a change in the vehicle."
+        return f"Only {first.subject} departed, which suggests a sensor fault, or a change that nothing else measures."
 
     def _direction(self, event: Event, frames: Frames, column: int) -> int:
         """1 for up, -1 for down and 0 for steady. Sizes are compared, since a reversed thruster reads negative."""

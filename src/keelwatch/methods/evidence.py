@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from keelwatch.support.words import contrasted, quantity
+from keelwatch.vehicle.names import names_a_leak
 
 
 @dataclass(frozen=True)
@@ -22,26 +23,41 @@ class Evidence:
     unit: str
     text: str = ""
     """The same as a clause, where the method or the check words it itself."""
+    label: str = ""
+    """What the channel measures, such as "the command to thruster 5", where its name is not the user's own."""
+
+    @property
+    def subject(self) -> str:
+        """The channel as a sentence names it."""
+        return self.label or self.channel
+
+    @property
+    def shows_water(self) -> bool:
+        """Whether a leak probe left its dry reading. One that is silent, stuck or noisy says nothing of water."""
+        return self.kind in ("flag", "level", "range", "relation") and self.score > 1 and names_a_leak(self.channel)
 
     def __str__(self) -> str:
         if self.text:
             return self.text
         if self.kind in _WITHOUT_VALUES:
-            return f"{self.channel} {_WITHOUT_VALUES[self.kind]}"
+            return f"{self.subject} {_WITHOUT_VALUES[self.kind]}"
         if self.kind == "stuck":
-            return f"{self.channel} was stuck at {quantity(self.measured, self.unit)}"
-        if self.kind == "flag":
-            return f"{self.channel} changed from its healthy value of {quantity(self.expected, self.unit)}"
+            return f"{self.subject} was stuck at {quantity(self.measured, self.unit)}"
         pair = contrasted(self.measured, self.expected, self.unit)
+        if self.shows_water:
+            reading = "read {}, against {} when dry".format(*pair) if pair else "left its dry reading"
+            return f"{self.subject} {reading}, which suggests water in the hull"
+        if self.kind == "flag":
+            return f"{self.subject} changed from its healthy value of {quantity(self.expected, self.unit)}"
         if self.kind == "effect":
-            return f"{self.channel} had too little effect" + (": {} acted like {}".format(*pair) if pair else "")
+            return f"{self.subject} had too little effect" + (": {} acted like {}".format(*pair) if pair else "")
         if pair and self.kind == "range":
-            return "{} read {}, where healthy missions went no further than {}".format(self.channel, *pair)
+            return "{} read {}, where healthy missions went no further than {}".format(self.subject, *pair)
         if pair:
-            return "{} read {} where {} was expected".format(self.channel, *pair)
+            return "{} read {} where {} was expected".format(self.subject, *pair)
         if self.expected is None and self.measured is not None:
-            return f"{self.channel} read {quantity(self.measured, self.unit)}"
-        return f"{self.channel} behaved unlike in healthy missions"
+            return f"{self.subject} read {quantity(self.measured, self.unit)}"
+        return f"{self.subject} behaved unlike in healthy missions"
 
 
 _WITHOUT_VALUES = {

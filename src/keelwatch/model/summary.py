@@ -3,7 +3,9 @@
 from dataclasses import asdict, dataclass
 
 from keelwatch.alarms.calibration import Calibration
+from keelwatch.signals.roles import BY_FORMAT
 from keelwatch.support.types import State
+from keelwatch.vehicle.roles import USED, Role
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,20 @@ class Summary:
     def suspects(self) -> list[str]:
         """The "healthy" missions that look unlike the rest."""
         return self.calibration.suspects
+
+    @property
+    def unused(self) -> list[str]:
+        """Channels that their format is known to have no use for. An autopilot's log has hundreds."""
+        return [name for name, role in self.roles.items() if (role, self.reasons[name]) == (Role.IGNORED, BY_FORMAT)]
+
+    def by_role(self) -> dict[Role, list[str]]:
+        """The channels other than the `unused`, with those that the model uses first."""
+        groups: dict[Role, list[str]] = {role: [] for role in (Role.COMMAND, *USED, *Role)}
+        unused = set(self.unused)
+        for name, role in self.roles.items():
+            if name not in unused:
+                groups[Role(role)].append(name)
+        return {role: names for role, names in groups.items() if names}
 
     def to_dict(self) -> State:
         """Plain JSON values."""

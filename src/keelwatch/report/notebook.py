@@ -19,9 +19,7 @@ def result_html(result: Result) -> str:
 
 def model_html(summary: Summary) -> str:
     """The channels by role, the known faults and what backs the threshold."""
-    roles: dict[str, list[str]] = {}
-    for name, role in summary.roles.items():
-        roles.setdefault(role, []).append(name)
+    roles = {role.word: names for role, names in summary.by_role().items()}
     return render("model_cell.html", summary=summary, roles=roles, colour=VERDICTS["healthy"])
 
 

@@ -48,6 +48,8 @@ class Column:
     """The usual seconds between its samples in the healthy logs, if that is known."""
     drains: bool = False
     """Its level shows how much has been used, as a battery's voltage does, so only its changes are judged."""
+    label: str = ""
+    """How a sentence names it, where its name is the vocabulary's and not the user's."""
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,10 @@ class Layout:
     def periods(self) -> Floats:
         """Each column's usual seconds between samples, but no less than a row; infinite where it is not known."""
         return np.array([max(column.period or math.inf, self.step) for column in self.columns])
+
+    def labelled(self, labels: Mapping[str, str]) -> "Layout":
+        """The same layout, with labels for the channels of these names."""
+        return replace(self, columns=tuple(replace(c, label=labels.get(c.name, "")) for c in self.columns))
 
     def having(self, *roles: Role) -> Ints:
         """Indices of the columns with any of these roles."""
@@ -117,7 +123,7 @@ def plan_layout(
     used = [(entry, roles[entry.name][0]) for entry in surveys if roles[entry.name][0] in USED]
     periods = sorted(entry.period for entry, role in used if role in JUDGED and entry.periods)
     if not periods:
-        found = listing(f"{name} ({role})" for name, (role, _) in roles.items())
+        found = listing(f"{name} ({role.word})" for name, (role, _) in roles.items())
         raise FitError(
             f"There is no channel to judge in {listing(logs, 3)}, only: {found}. "
             "Give longer logs, or overrule a role with --role NAME=response."

@@ -12,6 +12,7 @@ from keelwatch.support.words import listing
 from keelwatch.vehicle.guesses import guess_role, names_a_demand, names_a_fixed_setting, names_a_heading
 from keelwatch.vehicle.roles import JUDGED, Role
 
+BY_FORMAT = "known from the log's format"
 _VARIES = Role.RESPONSE, "varies"
 _NAMED_COMMAND = Role.COMMAND, "named like a command"
 _SYNONYMS = {
@@ -54,6 +55,8 @@ def assign_roles(
     chosen |= dict.fromkeys(named(ignore), Role.IGNORED)
 
     def decide(entry: Survey) -> tuple[Role, str]:
+        if entry.hint == Role.IGNORED and entry.name not in chosen:  # first, so that its values are never decoded
+            return Role.IGNORED, BY_FORMAT
         if not entry.runs:
             return Role.DEAD, "has no data"
         if entry.name in chosen:
@@ -61,7 +64,7 @@ def assign_roles(
         if entry.hint in JUDGED and not any(run.any() for run in entry.runs):
             return Role.DEAD, "reads only zero, as a sensor that is not fitted does"
         if entry.hint and (commands is None or entry.hint != Role.COMMAND):
-            return Role(entry.hint), "known from the log's format"
+            return Role(entry.hint), BY_FORMAT
         return _infer(entry, guess_commands=commands is None)
 
     found = {entry.name: decide(entry) for entry in surveys}
@@ -102,7 +105,7 @@ def _parse(role: str) -> Role:
     try:
         return _SYNONYMS.get(role) or Role(role)
     except ValueError:
-        raise UsageError(f"{role!r} is not a role. Choose from: {', '.join(Role)}.") from None
+        raise UsageError(f"{role!r} is not a role. Choose from: {', '.join(each.word for each in Role)}.") from None
 
 
 def _infer(entry: Survey, *, guess_commands: bool) -> tuple[Role, str]:

@@ -27,6 +27,11 @@ class Quantity:
     """Some formats of one vehicle leave it out, and a mission can be cleared without it."""
 
     @property
+    def phrase(self) -> str:
+        """The label with its article: "the roll rate", but "output 5"."""
+        return self.label if re.fullmatch(r"(output|leak detector) \d+", self.label) else f"the {self.label}"
+
+    @property
     def shown_unit(self) -> str:
         """The unit in which users see it."""
         return self.everyday_unit or self.unit

@@ -18,6 +18,11 @@ class Role(StrEnum):
     DEAD = "dead"  # has no data
     IGNORED = "ignored"
 
+    @property
+    def word(self) -> str:
+        """What users are shown. Options take it too, while JSON and model files hold the value."""
+        return "slow" if self is Role.WANDERER else self.value
+
 
 JUDGED = (Role.RESPONSE, Role.ANGLE, Role.WANDERER)
 USED = (*JUDGED, Role.COMMAND, Role.FLAG, Role.ARMED)

@@ -31,6 +31,18 @@ class Translation:
     aliases: Mapping[str, str] = field(default_factory=dict)
     """Where the dialect renames: by the format's own name for a channel, its new one."""
 
+    @property
+    def labels(self) -> dict[str, str]:
+        """Where the dialect renames: by channel, how a sentence names it."""
+        known = {channel: quantity_named(name) for name, channel in self.channels.items() if self.dialect.renames}
+        driven = {each.command: f"thruster {each.number}" for each in self.vehicle.thrusters}
+        driven |= {self.vehicle.rudder.command: "the rudder"} if self.vehicle.rudder else {}
+        return {
+            channel: f"the command to {driven[quantity.name]}" if quantity.name in driven else quantity.phrase
+            for channel, quantity in known.items()
+            if quantity
+        }
+
 
 class Translator:
     """Translates one mission, in as many chunks as it comes. A link may take a while to bring every channel."""
