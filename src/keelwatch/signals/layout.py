@@ -1,6 +1,7 @@
 """The time grid and the channels on it, as learned from the healthy logs."""
 
 import math
+import statistics
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
@@ -162,7 +163,7 @@ def _is_waveform(entry: Survey) -> bool:
 
 
 def _column(entry: Survey, role: Role, step: float, missions: int) -> Column:
-    pause = float(np.median(entry.pauses)) if entry.pauses else math.inf
+    pause = statistics.median(entry.pauses) if entry.pauses else math.inf
     # States are often logged only when they change.
     rare = pause > 5 * entry.period or entry.period > 20 * step or min(map(len, entry.runs)) < 10
     on_change = role is Role.ARMED or (role not in JUDGED and rare)

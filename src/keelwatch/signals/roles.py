@@ -221,7 +221,10 @@ def _wraps(runs: Sequence[Floats], span: float) -> bool:
 def _wanders(runs: Sequence[Floats]) -> bool:
     """Whether most of the variance lies between missions or, where they are few, between their thirds."""
     cuts = 1 if len(runs) >= 3 else 3
-    parts = [part for run in runs if len(run) >= 30 for part in np.array_split(run[:: 1 + len(run) // 3000], cuts)]
-    if not parts:
+    if not (samples := [run[:: 1 + len(run) // 3000] for run in runs if len(run) >= 30]):
         return False
-    return bool(np.var([part.mean() for part in parts]) > 3 * np.mean([part.var() for part in parts]))
+    sizes = np.repeat([len(sample) // cuts for sample in samples], cuts)
+    values = np.concatenate([sample[: len(sample) // cuts * cuts] for sample in samples])
+    starts, values = np.cumsum(sizes) - sizes, values - values[0]
+    means, squares = (np.add.reduceat(each, starts) / sizes for each in (values, values**2))
+    return bool(means.var() > 3 * (squares - means**2).mean())

@@ -10,6 +10,8 @@ from keelwatch.signals.layout import Layout
 from keelwatch.support.types import Bools, Floats
 
 _RECENT_ROWS = 16
+_TELLING_ROWS = 6
+"""Fewer values than this may all be round by chance."""
 _MOST_OVERDUE = 0.9
 """The share of rows without a sample is counted up to this: a tenth of the trained rate."""
 
@@ -77,13 +79,22 @@ class RoundingTracker:
         self._lowest = np.ceil(np.log10(np.where(usable, np.maximum(2 * finest, spans / 1000), 1.0)))
         self._power = np.where(usable, np.floor(np.log10(np.where(usable, spans / 2, 1.0))), -np.inf)
         self._first = np.full(len(finest), np.nan if once_moved else 0.0)
-        self._shown = np.zeros(len(finest), dtype=bool)
+        self._shown, self._rows = np.zeros(len(finest), dtype=bool), 0
 
     def push(self, frames: Frames) -> Floats | None:
         """Shape (rows, columns): the step to which each value may have been rounded, or 0. None if all are 0."""
-        if not (open_ := np.flatnonzero(self._power >= self._lowest)).size:
+        if not (self._power >= self._lowest).any():
             return None
-        values, powers = frames.values[:, open_], np.tile(self._power[open_], (len(frames), 1))
+        # A few rows settle nearly every channel, which the rest then need not look at.
+        steps = np.vstack([self._steps(rows) for rows in np.split(frames.values, [_TELLING_ROWS]) if len(rows)])
+        return steps if steps.any() else None
+
+    def _steps(self, rows: Floats) -> Floats:
+        steps, seen = np.zeros(rows.shape), self._rows + np.arange(1, len(rows) + 1)[:, None]
+        self._rows += len(rows)
+        if not (open_ := np.flatnonzero(self._power >= self._lowest)).size:
+            return steps
+        values, powers = rows[:, open_], np.tile(self._power[open_], (len(rows), 1))
         for _ in range(int((self._power - self._lowest)[open_].max()) + 1):
             counts = values / 10.0**powers
             powers -= np.maximum.accumulate(np.abs(counts - np.round(counts)) > 1e-4)
@@ -92,6 +103,5 @@ class RoundingTracker:
         self._first[open_] = np.where(np.isnan(self._first[open_]), firsts, self._first[open_])
         shown = np.maximum.accumulate(np.abs(values - self._first[open_]) > 0) | self._shown[open_]
         self._power[open_], self._shown[open_] = powers[-1], shown[-1]
-        steps = np.zeros(frames.values.shape)
-        steps[:, open_] = np.where(shown & (powers >= self._lowest[open_]), 10.0**powers, 0.0)
-        return steps if steps.any() else None
+        steps[:, open_] = np.where(shown & (seen >= _TELLING_ROWS) & (powers >= self._lowest[open_]), 10.0**powers, 0.0)
+        return steps

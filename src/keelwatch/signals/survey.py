@@ -1,5 +1,6 @@
 """What each channel looks like over a set of missions: the facts that roles and the layout rest on."""
 
+import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -45,7 +46,7 @@ class Survey:
     @cached_property
     def period(self) -> float:
         """The usual time between samples; infinite for a channel that is logged once."""
-        return float(np.median(self.periods)) if self.periods else np.inf
+        return statistics.median(self.periods) if self.periods else np.inf
 
     @cached_property
     def _measured(self) -> list[Channel]:

@@ -53,7 +53,7 @@ def learn_scales(
         return {
             "precision": precision,
             "roughness": np.maximum(roughness, _LEAST_ROUGHNESS),
-            "slow_precision": shrunk_precision(slow, _SLOW_SHRINKAGE, linked),
+            "slow_precision": shrunk_precision(slow, _SLOW_SHRINKAGE, linked) if slow.any() else np.empty((0, 0)),
         }
 
     scales = Scales(band, one_step=one_step, movement=movement, **covariances(products, rows))
