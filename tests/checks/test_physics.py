@@ -169,10 +169,12 @@ def test_a_velocity_log_shows_a_slow_drift_of_the_depth(tmp_path):
     time = np.arange(2000) / 10
     heave = 0.2 * np.cos(time / 10) * (time < 30 * np.pi) + np.random.default_rng(0).normal(0.01, 0.02, 2000)
     depth = 10 + np.cumsum(heave - 0.01) / 10
-    for drift, sign, found in ((0, 1, False), (0.05, 1, True), (0, -1, False)):
+    for drift, found in ((0, False), (0.05, True)):
         read = depth + drift * np.maximum(time - 100, 0)
-        log = Recording({"depth": Channel(time, read, "m"), "heave": Channel(time, sign * heave, "m/s")})
+        log = Recording({"depth": Channel(time, read, "m"), "heave": Channel(time, heave, "m/s")})
         assert ("depth error" in kinds(log, vehicle=path)) == found
+    with pytest.raises(keelwatch.UsageError, match="opposite senses"):
+        kinds(Recording({"depth": Channel(time, depth, "m"), "heave": Channel(time, -heave, "m/s")}), vehicle=path)
 
 
 def test_the_owner_may_change_a_checks_advice():

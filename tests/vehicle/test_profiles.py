@@ -48,17 +48,11 @@ def tlog_dive(path, seed, leak_at=None, weak_from=None):
     return save_tlog(path.with_suffix(".tlog"), packets)
 
 
-@pytest.mark.parametrize(
-    ("dive", "command", "current"),
-    [
-        (dataflash_dive, "RCOU.C1", "BAT[0].Curr"),
-        (tlog_dive, "SERVO_OUTPUT_RAW.servo1_raw", "SYS_STATUS.current_battery"),
-    ],
-)
-def test_fit_and_check_need_no_options(tmp_path, dive, command, current):
+@pytest.mark.parametrize("dive", [dataflash_dive, tlog_dive])
+def test_fit_and_check_need_no_options(tmp_path, dive):
     model = keelwatch.fit([dive(tmp_path / f"healthy{seed}", seed) for seed in range(6)])
     roles = model.summary.roles
-    assert (roles[command], roles[current], roles["armed"], roles["leak"]) == ("command", "response", "armed", "flag")
+    assert [roles[name] for name in ("output_1", "current", "armed", "leak")] == ["command", "response", "armed", "flag"]
     assert list(roles.values()).count("command") == 2
     assert model.check(dive(tmp_path / "next", 50)).verdict == "healthy"
     weak = model.check(dive(tmp_path / "weak", 50, weak_from=60))
@@ -70,7 +64,10 @@ def test_fit_and_check_need_no_options(tmp_path, dive, command, current):
 def test_a_boats_commands_follow_its_parameters(tmp_path):
     functions = {"SERVO1_FUNCTION": 74, "SERVO2_FUNCTION": 0, "SERVO3_FUNCTION": 73}
     log = keelwatch.read(dataflash_dive(tmp_path / "a", 0, firmware="ArduRover V4.5.7", parameters=functions))
-    assert [log.hints[f"RCOU.C{output}"] for output in (1, 2, 3)] == ["command", "ignored", "command"]
+    found = inspect(log)
+    roles = {each.name: each.role for each in found.channels}
+    assert [roles[f"output_{output}"] for output in (1, 2, 3)] == ["command", "ignored", "command"]
+    assert [(each["number"], each["name"]) for each in found.vehicle.actuators] == [(1, "right"), (3, "left")]
     assert "leak" not in log.channels
 
 
@@ -88,8 +85,8 @@ def test_inspect_reports_rates_roles_and_gaps_and_goes_on_after_a_bad_log(tmp_pa
     (bad := tmp_path / "bad.tlog").touch()
     done = cli("inspect", bad, save_tlog(tmp_path / "a.tlog", packets), "--json")
     found = json.loads(done.stdout)
-    roll = next(each for each in found["channels"] if each["name"] == "ATTITUDE.roll")
-    assert (roll["role"], roll["unit"], roll["gaps"], round(roll["rate"])) == ("response", "rad", 1, 10)
+    roll = next(each for each in found["channels"] if each["name"] == "roll")
+    assert (roll["role"], roll["unit"], roll["gaps"], round(roll["rate"])) == ("response", "deg", 1, 10)
     assert found["gaps"] == [pytest.approx([10, 20])] and found["armed"] == pytest.approx(4.9)
     assert done.returncode == 2 and "bad.tlog" in done.stderr
 
@@ -97,6 +94,14 @@ def test_inspect_reports_rates_roles_and_gaps_and_goes_on_after_a_bad_log(tmp_pa
 def test_inspect_fits_hundreds_of_channels_on_a_page(data, cli):
     path = data / "formats/tlog/ardusub_small.tlog"
     brief, whole = cli("inspect", path).stdout, cli("inspect", path, "--all").stdout
-    assert len(brief.splitlines()) < 60 and "SERVO_OUTPUT_RAW.servo8_raw" in brief
+    assert len(brief.splitlines()) < 60 and "8 (vertical, rear left): output_8, neutral 1500, reversed" in brief
     assert "no current or RPM for each one" in brief
     assert "MEMINFO.freemem" in whole and "MEMINFO.freemem" not in brief
+
+
+@pytest.mark.parametrize(("name", "outputs"), [("aux_outputs.tlog", [9, 10]), ("sail.BIN", [1, 3, 4])])
+def test_commands_on_unusual_outputs_are_found(data, name, outputs):
+    if not (path := data.parent / "cases/files" / name).exists():
+        pytest.skip("the data folder has no cases beside it")
+    commands = [each.name for each in inspect(path).channels if each.role == "command"]
+    assert commands == [f"output_{number}" for number in outputs]

@@ -30,6 +30,7 @@ class Moments:
         turning = vehicle.factors[:, 3:]
         self._straight = np.eye(len(turning)) - turning @ np.linalg.pinv(turning)
         self._levers = vehicle.demands(np.eye(len(turning)))
+        self._stride = max(1, round(_SMOOTHING / step))  # rows that are closer than the smoothing add nothing
         self._poles = [Smoother(1 + _SMOOTHING / step) for _ in range(2)]
         self._rates = np.full((1, len(axes)), np.nan)
         self._repeats = RunCounter(len(axes))
@@ -63,7 +64,7 @@ class Moments:
             block[~known | np.isnan(acceleration)] = 0
             blocks.append(block)
         smooth = self._poles[1](self._poles[0](np.hstack(blocks)))
-        smooth = smooth.reshape(len(ticks), -1, smooth.shape[1])
+        smooth = smooth.reshape(len(ticks), -1, smooth.shape[1])[:, self._stride - 1 :: self._stride]
         worked: Bools = smooth[:, :, 0].max(axis=1) > _IDLE
         load, *parts = np.split(smooth[worked], np.cumsum([block.shape[1] for block in blocks[:-1]]), axis=2)
         return worked, [self._grams(axis, part, load) for axis, part in zip(self._axes, parts, strict=True)]
@@ -78,7 +79,7 @@ class Moments:
         return rates, accelerations
 
     def _grams(self, axis: Axis, terms: Floats, load: Floats) -> Floats:
-        counted = np.sqrt((load > _IDLE) * (self._step / _CORRELATION))
+        counted = np.sqrt((load > _IDLE) * (self._stride * self._step / _CORRELATION))
         present = counted * terms[:, :, axis.constant, None]
         push = (terms[:, :, axis.constant + 1 : axis.terms] ** 2).sum(axis=2, keepdims=True)
         weighted = terms * (counted / np.sqrt(load + _LIGHT_LOAD**2))

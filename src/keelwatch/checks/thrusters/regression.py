@@ -31,6 +31,8 @@ class Regression:
         self._axis, self._prior = axis, prior
         self._sum = Smoother(_MEMORY)
         self._past = np.zeros((AGES[-1] + MOST_TICKS + 1, axis.columns, axis.columns))
+        self._past_rows = self._past[:, axis.constant : axis.terms, : axis.terms + 1].copy()
+        """The part of each past sum that every candidate needs, kept apart because gathering it is most of the work."""
         self._count = 0
         self._centre = np.eye(axis.columns)
         self._centre[: axis.terms, axis.terms] = -prior.mean
@@ -46,13 +48,14 @@ class Regression:
         self._ticks = self._count + np.arange(len(grams))
         self._count += len(grams)
         self._past[self._ticks % len(self._past)] = sums
+        self._past_rows[self._ticks % len(self._past)] = sums[:, first:terms, : terms + 1]
 
         spread = np.concatenate([self._prior.spread[: first + 1], self._steps[1:]])
         inverse = np.linalg.inv(sums[:, :terms, :terms] + np.diag((noise / spread) ** 2))
         self._fitted = inverse @ sums[:, :terms, terms, None]
         self._squares = sums[:, terms, terms] - (sums[:, None, terms, :terms] @ self._fitted)[:, 0, 0]
 
-        before = self._past[(self._ticks[:, None] - AGES) % len(self._past), first:terms, : terms + 1]
+        before = self._past_rows.take(self._ticks[:, None] - AGES, axis=0, mode="wrap")
         before *= _KEPT[:, None, None]
         stacked = before.reshape(len(grams), -1, terms + 1)
         score = (stacked[:, :, terms:] - stacked[:, :, :terms] @ self._fitted).reshape(*before.shape[:3], 1)
