@@ -104,7 +104,9 @@ def seconds_of_use(case, result):
 
 def score(cases, check):
     """The figures for one set. `check` takes a case, and gives its result."""
-    figures = {name: [] for name in ("right", "grave", "wrong", "own", "any", "doubt", "blamed", "error", "holds", "use")}
+    figures = {
+        name: [] for name in ("right", "grave", "wrong", "own", "any", "doubt", "blamed", "error", "holds", "use")
+    }
     for case in cases:
         result = check(case)
         failed = [each.number for each in result.thrusters if each.state in FAILED]

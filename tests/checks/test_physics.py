@@ -173,7 +173,7 @@ def test_a_velocity_log_shows_a_slow_drift_of_the_depth(tmp_path):
         read = depth + drift * np.maximum(time - 100, 0)
         log = Recording({"depth": Channel(time, read, "m"), "heave": Channel(time, heave, "m/s")})
         assert ("depth error" in kinds(log, vehicle=path)) == found
-    with pytest.raises(keelwatch.UsageError, match="opposite senses"):
+    with pytest.raises(keelwatch.errors.UsageError, match="opposite senses"):
         kinds(Recording({"depth": Channel(time, depth, "m"), "heave": Channel(time, -heave, "m/s")}), vehicle=path)
 
 

@@ -25,7 +25,7 @@ def dataflash_dive(path, seed, leak_at=None, weak_from=None, firmware="ArduSub V
         log.add("PARM", 0, name.encode(), value)
     for time, pulses, turn, current in zip(*simulated_rov(seed, weak_from), strict=True):
         log.add("RCOU", time, *pulses, 1100 + seed)
-        log.add("IMU", time, 0, turn if time >= ARMED_AT - 1 else seed)  # it is carried about on deck
+        log.add("IMU", time, 0, turn if time >= ARMED_AT - 1 else seed / 50)  # it is carried about on deck
         log.add("BAT", time, 0, current, time)
         if time == ARMED_AT:
             log.add("EV", time, 10)
@@ -38,7 +38,7 @@ def tlog_dive(path, seed, leak_at=None, weak_from=None):
     packets = []
     for time, pulses, turn, current in zip(*simulated_rov(seed, weak_from), strict=True):
         messages = [
-            attitude(time, 0, turn if time >= ARMED_AT - 1 else seed),
+            attitude(time, 0, turn if time >= ARMED_AT - 1 else seed / 50),
             mavlink.MAVLink_servo_output_raw_message(0, 0, *pulses, *[0] * 6),
             mavlink.MAVLink_sys_status_message(0, 0, 0, seed, 65535, round(current * 100), -1, *[0] * 6),
         ]
@@ -52,7 +52,12 @@ def tlog_dive(path, seed, leak_at=None, weak_from=None):
 def test_fit_and_check_need_no_options(tmp_path, dive):
     model = keelwatch.fit([dive(tmp_path / f"healthy{seed}", seed) for seed in range(6)])
     roles = model.summary.roles
-    assert [roles[name] for name in ("output_1", "current", "armed", "leak")] == ["command", "response", "armed", "flag"]
+    assert [roles[name] for name in ("output_1", "current", "armed", "leak")] == [
+        "command",
+        "response",
+        "armed",
+        "flag",
+    ]
     assert list(roles.values()).count("command") == 2
     assert model.check(dive(tmp_path / "next", 50)).verdict == "healthy"
     weak = model.check(dive(tmp_path / "weak", 50, weak_from=60))

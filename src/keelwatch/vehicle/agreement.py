@@ -37,6 +37,8 @@ _OTHER_UNIT = 20.0
 _MOVES = 0.08
 """The deviation of a demand, or of a motion in SI units, that is more than an autopilot lets waves cause."""
 _MOSTLY_UPRIGHT = 0.9
+_TRUST = (9, 1, 1, 9, 1, 1)
+"""In each motion's sign. Conventions agree on forward and on roll, and differ on the rest."""
 _UNMIXED = 0.03
 _MOST_SEARCHED = 8
 """Thrusters in a group whose directions are searched."""
@@ -132,8 +134,9 @@ def _facing(
     chosen, signs = set(listed), np.where(np.isin(np.arange(len(vehicle.thrusters)), flipped), -1, 1)
     demands = vehicle.demands(efforts * signs)
     for group in sharing(vehicle.factors):
-        axes = [axis for axis in (0, 1, 2, 5) if vehicle.factors[group, axis].any()]
-        follows = sum(correlation(demands[:, axis], driven(coarse(rows[RESPONSES[axis]], step))) for axis in axes)
+        asked = np.diff(demands * vehicle.factors[group].any(axis=0), axis=0).T
+        answered = [np.diff(driven(coarse(rows[name], step))) for name in RESPONSES]
+        follows = np.dot(_TRUST, list(map(correlation, asked, answered)))
         chosen ^= set(group) if follows < 0 and set(group) & set(flipped) else set()
     return sorted(place + 1 for place in chosen)
 

@@ -18,8 +18,12 @@ _IN_USE = 0.05
 """The share of full thrust from which a thruster counts as put to work."""
 _IDLE = 1e-5
 """The mean square of the thrusts below which the vehicle only drifts, or is being carried."""
-_STUCK = 3.0
-"""Seconds for which a rate may repeat itself exactly. Longer, and the gyro is taken for stuck."""
+_LASTS = 2.0
+"""Seconds after which a rate that repeats itself exactly is a stuck gyro, and an axis with no demand is left free."""
+_NO_DEMAND = 0.003
+"""A little over one microsecond of pulse."""
+_RIGHTING = 0.35
+"""Buoyancy's moment for each radian of heel, in one thruster's full moment. On a BlueROV2 it is 0.2 to 0.5."""
 
 
 class Moments:
@@ -33,7 +37,7 @@ class Moments:
         self._stride = max(1, round(_SMOOTHING / step))  # rows that are closer than the smoothing add nothing
         self._poles = [Smoother(1 + _SMOOTHING / step) for _ in range(2)]
         self._rates = np.full((1, len(axes)), np.nan)
-        self._repeats = RunCounter(len(axes))
+        self._repeats, self._stills = RunCounter(len(axes)), RunCounter(len(axes))
 
     def push(self, ticks: Ticks, skipped: Bools | None = None) -> tuple[Bools, list[Floats]]:
         """The ticks in which the thrusters worked, and their Gram matrices for each axis. Some may be `skipped`."""
@@ -47,19 +51,23 @@ class Moments:
         speed = np.nan_to_num(ticks.speed)
         rates, accelerations = self._rotation(ticks)
         blocks = [np.mean(thrusts**2, axis=1, keepdims=True)]
-        for axis, rate, acceleration in zip(self._axes, rates.T, accelerations.T, strict=True):
+        free = self._lasts(self._stills, np.abs(efforts @ self._levers[:, [a.index for a in self._axes]]) < _NO_DEMAND)
+        for axis, rate, acceleration, is_free in zip(self._axes, rates.T, accelerations.T, free.T, strict=True):
+            heel = np.zeros(len(rate)) if axis.name == "yaw" else np.sin(np.nan_to_num(ticks[axis.name]))
             own = thrusts[:, axis.thrusters] * axis.levers
             dynamics = [
                 acceleration,
                 rate,
                 rate * np.abs(rate),
-                np.zeros(len(rate)) if axis.name == "yaw" else np.sin(np.nan_to_num(ticks[axis.name])),
+                heel * ~is_free,
                 rate * speed,  # a hull that makes way resists turning
                 rate * np.abs(speed),
                 uneven[:, axis.index],  # a propeller is weaker astern
                 linear[:, (axis.index + 1) % 3] * linear[:, (axis.index + 2) % 3],  # the Munk moment of oblique motion
             ]
-            block = np.column_stack([*dynamics, linear[:, axis.others], known, linear[:, axis.pushes], own.sum(1), own])
+            # Flown by hand, nothing corrects the heel, so a regression could not find its worth in moment.
+            moment = own.sum(axis=1) - _RIGHTING * np.abs(axis.levers).max() * heel * is_free
+            block = np.column_stack([*dynamics, linear[:, axis.others], known, linear[:, axis.pushes], moment, own])
             # Both sides of the balance lose the same rows, so it still holds after smoothing.
             block[~known | np.isnan(acceleration)] = 0
             blocks.append(block)
@@ -74,9 +82,14 @@ class Moments:
         rates = np.column_stack([ticks[f"{axis.name}_rate"] for axis in self._axes])
         accelerations = np.diff(rates, axis=0, prepend=self._rates) / self._step
         self._rates = rates[-1:].copy()
-        columns, runs = self._repeats(accelerations == 0, np.ones(rates.shape, dtype=bool))
-        accelerations[:, columns] = np.where(runs * self._step > _STUCK, np.nan, accelerations[:, columns])
-        return rates, accelerations
+        return rates, np.where(self._lasts(self._repeats, accelerations == 0), np.nan, accelerations)
+
+    def _lasts(self, counter: RunCounter, holds: Bools) -> Bools:
+        """Where a condition has held for longer than chance would have it."""
+        columns, runs = counter(holds, np.ones(holds.shape, dtype=bool))
+        lasts = np.zeros(holds.shape, dtype=bool)
+        lasts[:, columns] = runs * self._step > _LASTS
+        return lasts
 
     def _grams(self, axis: Axis, terms: Floats, load: Floats) -> Floats:
         counted = np.sqrt((load > _IDLE) * (self._stride * self._step / _CORRELATION))
