@@ -92,7 +92,7 @@ def is_healthy(case):
 
 
 def own_events(result):
-    return [event for event in result.events if event.part.startswith(("thruster", "propulsion"))]
+    return [event for event in result.events if event.kind.endswith(("thruster", "propulsion"))]
 
 
 def seconds_of_use(case, result):

@@ -114,9 +114,7 @@ def test_a_fault_is_not_taken_for_a_mistake_in_the_file(written, fault):
 
 def test_inspect_drafts_a_file_that_works_and_never_replaces_one(tmp_path, cli):
     log = table(seed=1).select("time", 3000 - pl.col("pwm_left"), "pwm_right", yaw_rate=-pl.col("r"), heading="hdg")
-    log = log.rename({log.columns[1]: 'pwm "left"'}).select(
-        log.columns[:1] + ["pwm_right", 'pwm "left"', *log.columns[3:]]
-    )
+    log = log.rename({log.columns[1]: 'pwm "left"'}).select("time", "pwm_right", 'pwm "left"', "yaw_rate", "heading")
     log.write_csv(path := tmp_path / "run.csv")
     assert cli("inspect", path, "--draft", draft := tmp_path / "boat.toml").returncode == 0
     assert tomllib.loads(text := draft.read_text())["thrusters"]["commands"] == ['pwm "left"', "pwm_right"]
