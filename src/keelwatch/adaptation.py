@@ -99,6 +99,9 @@ def widening(before: Model, after: Model) -> str:
     )
     factors = {str(name): ratios[targets_of(old, names == name)].max(initial=1) for name in names}
     factors["a weak actuator"] = new.limits.effect / old.limits.effect
+    factors["three channels at once"] = new.limits.agreement / old.limits.agreement
+    if old.procedure and new.procedure:
+        factors["the run as a whole"] = new.procedure.limit / old.procedure.limit
     for runs in ("stuck_rows", "silent_rows"):
         was, now = getattr(before.sensors, runs), getattr(after.sensors, runs)
         longer = np.flatnonzero(now > was)

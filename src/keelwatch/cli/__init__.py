@@ -20,6 +20,7 @@ COMMANDS = (
     "fit",
     "check",
     "watch",
+    "logbook",
     "serve",
     "accept",
     "evaluate",

@@ -9,16 +9,17 @@ from typing import TYPE_CHECKING, Any
 
 from keelwatch.errors import ReadError, UsageError
 from keelwatch.logbook import intake, queries
-from keelwatch.logbook.database import Database, remember, setting
+from keelwatch.logbook.database import Database, is_logbook, remember, setting
 from keelwatch.logbook.indicators import check_limit
-from keelwatch.logbook.judging import Judge, ModelCache
-from keelwatch.logbook.marks import ACCEPT, CONFIRM, checked_name
+from keelwatch.logbook.judging import Judge, checked
+from keelwatch.logbook.marks import ACCEPT, CONFIRM, REPAIR, checked_name
+from keelwatch.logbook.models import ModelCache
 from keelwatch.logbook.records import Added, Change, Indicator, Mark, Mission
 from keelwatch.logbook.trends import Trends, analyse
 from keelwatch.logs import Source
 from keelwatch.logs.options import ReadOptions
 from keelwatch.model.checker import VehicleSource
-from keelwatch.model.model import Model
+from keelwatch.model.model import Model, load
 from keelwatch.model.result import Result
 from keelwatch.support.types import Progress, State, no_progress
 from keelwatch.vehicle.file import load_vehicle
@@ -78,6 +79,23 @@ class Logbook:
             raise ReadError("\n".join(errors) + rest)
         return outcomes
 
+    def start_from(
+        self, sister: "Model | Logbook | str | os.PathLike[str] | None", *, progress: Progress = no_progress
+    ) -> None:
+        """Judge by a sister vehicle's model, adapted on this one's first missions, until there are enough to fit.
+
+        Args:
+            sister: A model or a logbook, or the file of either. None goes back to learning from nothing.
+            progress: Called with a stage and its share done.
+        """
+        if isinstance(sister, str | os.PathLike):
+            sister = Logbook(sister) if is_logbook(Path(sister)) else load(sister)
+        model = sister.model() if isinstance(sister, Logbook) else sister
+        if isinstance(sister, Logbook) and not model:
+            raise UsageError(f"{sister.path} has no model yet. {sister.status()}")
+        with self._file.writing() as db:
+            self._judge(db, progress).borrow(model)
+
     def remove(self, mission: MissionName, *, progress: Progress = no_progress) -> Mission:
         """Take out a mission, such as another vehicle's, with its marks. Its log's file is not touched."""
         with self._file.writing() as db:
@@ -107,7 +125,7 @@ class Logbook:
         with self._file.reading() as db:
             judge, found = self._judge(db), queries.find(db, mission)
             checker, log = judge.checker(found.model), judge.recording(found.id)
-        return checker.check(log)
+        return checked(checker, log)[0]
 
     def model(self) -> Model | None:
         """The model for the next mission, which `watch` can use too; None while there are too few missions."""
@@ -167,6 +185,8 @@ class Logbook:
             note: Any text.
             progress: Called with a stage and its share done.
         """
+        if kind not in (CONFIRM, REPAIR):
+            note = f"{name} {note}".strip()
         name = checked_name(kind, name)
         with self._file.writing() as db:
             found = queries.find(db, mission)

@@ -17,15 +17,19 @@ _PATIENCE = 600.0
 _SCHEMA = (
     "CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
     # `place` sorts the missions. `model` is NULL until the mission is judged, and empty if physics alone judged it.
-    # `sound` means that no check of physics objects to it, and `stands` that nothing does.
+    # A model can learn from one that is `usable`. No check of physics objects to one that is `sound`, and nothing
+    # to one that `stands`.
     """CREATE TABLE missions (
-        id TEXT PRIMARY KEY, place TEXT NOT NULL UNIQUE, log TEXT NOT NULL, path TEXT NOT NULL, start TEXT,
-        duration REAL NOT NULL, model TEXT, verdict TEXT, reason TEXT, advice TEXT, action TEXT,
-        sound INTEGER NOT NULL DEFAULT 0, stands INTEGER NOT NULL DEFAULT 0, measures TEXT)""",
+        id TEXT PRIMARY KEY, opening TEXT NOT NULL, place TEXT NOT NULL UNIQUE, log TEXT NOT NULL, path TEXT NOT NULL,
+        start TEXT, duration REAL NOT NULL, model TEXT, verdict TEXT, reason TEXT, advice TEXT, action TEXT,
+        usable INTEGER NOT NULL DEFAULT 0, sound INTEGER NOT NULL DEFAULT 0, stands INTEGER NOT NULL DEFAULT 0,
+        measures TEXT)""",
+    "CREATE INDEX missions_by_opening ON missions (opening, start)",
     "CREATE INDEX missions_by_model ON missions (model)",
     "CREATE TABLE findings (mission TEXT PRIMARY KEY REFERENCES missions ON DELETE CASCADE, result TEXT NOT NULL)",
     "CREATE TABLE recordings (mission TEXT PRIMARY KEY REFERENCES missions ON DELETE CASCADE, data BLOB NOT NULL)",
-    "CREATE TABLE models (id TEXT PRIMARY KEY, recipe TEXT NOT NULL, note TEXT NOT NULL, data BLOB)",
+    # A model that could not be made has no data, and its note says why.
+    "CREATE TABLE models (id TEXT PRIMARY KEY, parent TEXT, recipe TEXT NOT NULL, note TEXT NOT NULL, data BLOB)",
     """CREATE TABLE marks (
         id INTEGER PRIMARY KEY AUTOINCREMENT, kind TEXT NOT NULL,
         mission TEXT NOT NULL REFERENCES missions ON DELETE CASCADE, name TEXT NOT NULL, note TEXT NOT NULL,

@@ -33,12 +33,12 @@ def missions_table(trends: Trends) -> pl.DataFrame:
 
 def _changes_table(trends: Trends) -> pl.DataFrame:
     rows = trends.changes
-    numbers = {
+    numbers: dict[str, list[float | None]] = {
         "size": [change.size for change in rows],
         "size_low": [change.interval[0] for change in rows],
         "size_high": [change.interval[1] for change in rows],
         "rate": [change.rate for change in rows],
-        "limit": [change.forecast and change.forecast.limit for change in rows],
+        "limit": [change.forecast.limit if change.forecast else None for change in rows],
     }
     left = {"missions_left": "missions", "missions_left_low": "low", "missions_left_high": "high"}
     return pl.DataFrame(

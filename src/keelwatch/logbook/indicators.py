@@ -4,7 +4,6 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-
 from typing import Any
 
 import numpy as np
@@ -142,7 +141,7 @@ def all_series(measures: Sequence[State], sound: Bools) -> list[Series]:
 def _drags(measures: Sequence[State], sound: Bools) -> list[Any]:
     """Each mission's drag curve, under the law of thrust that fits the baseline's missions best."""
     base = np.flatnonzero(baseline_of(sound & np.array(["drags" in mission for mission in measures], dtype=bool)))
-    misfits = [[misfit if each else 1.0 for each, misfit in measures[place]["drags"]] for place in base]
+    misfits = [[misfit if each else 1.0 for each, misfit in measures[place]["drags"]] for place in base.tolist()]
     law = int(np.log(np.maximum(misfits, 1e-9)).sum(axis=0).argmin()) if misfits else 0
     return [mission["drags"][law][0] if "drags" in mission else None for mission in measures]
 
@@ -205,7 +204,7 @@ def _thrusters(measures: Sequence[State], sound: Bools) -> tuple[list[Series], F
     total = sum(each["forward"] for each in thrusters.values()) or 1.0
     for number, values in shares.items():
         partners = [shares[n] for n in shares if n != number and thrusters[n]["group"] == thrusters[number]["group"]]
-        others = np.ma.median(np.ma.masked_invalid(partners), axis=0).filled(1.0) if partners else 1.0
+        others = np.median(np.nan_to_num(partners, nan=1.0), axis=0) if partners else 1.0
         relative = 1 + values - others
         found.append(Series(numbered(THRUST, number, thrusters[number]), relative, 0 * relative, relative=True))
         lost += thrusters[number]["forward"] / total * np.nan_to_num(1 - relative).clip(0)

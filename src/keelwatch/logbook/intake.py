@@ -2,6 +2,7 @@
 
 import os
 import re
+import sqlite3
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC
@@ -9,14 +10,19 @@ from pathlib import Path
 
 from keelwatch.errors import KeelwatchError, LimitError
 from keelwatch.logbook import queries
-from keelwatch.logbook.database import Database
-from keelwatch.logbook.judging import Judge, ModelCache
-from keelwatch.logbook.packing import compact, digest, pack
+from keelwatch.logbook.database import Database, is_logbook
+from keelwatch.logbook.judging import Judge
+from keelwatch.logbook.marks import ACCEPT
+from keelwatch.logbook.models import ModelCache
+from keelwatch.logbook.packing import compact, digest, is_part, opening, pack
 from keelwatch.logbook.records import Added
 from keelwatch.logs import Source, find_logs, read_chosen
 from keelwatch.logs.recording import Recording
 from keelwatch.logs.sources import each_log
+from keelwatch.model.checker import Checker
 from keelwatch.support.types import Progress
+from keelwatch.vehicle.agreement import require_channels
+from keelwatch.vehicle.description import FILE
 
 _BATCH_LOGS, _BATCH_SAMPLES = 100, 8_000_000
 """These bound the memory, and the work that an interruption undoes."""
@@ -26,33 +32,26 @@ _MOST_BYTES = 900_000_000
 
 @dataclass(frozen=True, eq=False)
 class _Read:
-    name: str
-    key: str = ""
-    log: Recording | None = None
-    packed: bytes = b""
-    error: str = ""
+    log: Recording
+    key: str
+    opening: str
+    packed: bytes
 
 
 def add(file: Database, models: ModelCache, logs: Iterable[Source] | Source, progress: Progress) -> list[Added]:
     """What became of each log, in the order given."""
-    sources, batch, samples = list(_missions(logs, file.path)), list[_Read](), 0
+    sources, batch, samples = list(_missions(logs, file.path)), list[_Read | Added](), 0
     with file.reading() as db:
         plain = Judge(db, models).checker(None)
     outcomes: list[Added] = []
     for done, source in enumerate(sources, 1):
         progress("Reading", (done - 1) / len(sources))
         try:
-            if isinstance(source, KeelwatchError):
-                raise source
-            log = compact(read_chosen(source, plain.options), plain.vehicle)
-            log = replace(log, name=_text(log.name))
-            if len(packed := pack(log)) > _MOST_BYTES:
-                raise LimitError(f"{log.name} is too large for a logbook. Split it, or keep less with --channels.")
-            batch.append(_Read(log.name, digest(log), log, packed))
-            samples += sum(len(channel.time) for channel in log.channels.values())
+            batch.append(read := _read(source, plain))
+            samples += sum(len(channel.time) for channel in read.log.channels.values())
         except KeelwatchError as error:
-            name = Path(source).name if isinstance(source, str | os.PathLike) else f"log {done}"
-            batch.append(_Read(name, error=str(error)))
+            name = _text(Path(source).name) if isinstance(source, str | os.PathLike) else f"log {done}"
+            batch.append(Added(name, "failed", error=str(error)))
         if done == len(sources) or len(batch) >= _BATCH_LOGS or samples >= _BATCH_SAMPLES:
             progress("Reading", done / len(sources))
             outcomes += _keep(file, models, batch, progress)
@@ -61,41 +60,93 @@ def add(file: Database, models: ModelCache, logs: Iterable[Source] | Source, pro
 
 
 def _missions(logs: Iterable[Source] | Source, book: Path) -> Iterator[Source]:
-    """A source for each mission, or the error that a folder gave. The book may lie among its logs."""
+    """A source for each mission. The book may lie among its logs, and so may another."""
     for source in [logs] if isinstance(logs, str | os.PathLike) else each_log(logs):
         if not (isinstance(source, str | os.PathLike) and Path(source).is_dir()):
             yield source
             continue
         try:
-            own = str(book.resolve())
-            yield from (path for path in find_logs([source]) if str(path.resolve()) not in (own, f"{own}-journal"))
+            yield from (p for p in find_logs([source]) if not (is_logbook(p) or p.name == f"{book.name}-journal"))
         except KeelwatchError as error:
             yield error
 
 
-def _keep(file: Database, models: ModelCache, batch: list[_Read], progress: Progress) -> list[Added]:
+def _read(source: Source, plain: Checker) -> _Read:
+    if isinstance(source, KeelwatchError):
+        raise source
+    whole = read_chosen(source, plain.options)
+    if plain.vehicle and plain.vehicle.origin == FILE:
+        require_channels(whole, plain.vehicle)
+    log = replace(compact(whole, plain.vehicle), name=_text(whole.name))
+    if len(packed := pack(log)) > _MOST_BYTES:
+        raise LimitError(f"{log.name} is too large for a logbook. Split it, or keep less with --channels.")
+    return _Read(log, digest(log), opening(whole), packed)
+
+
+def _keep(file: Database, models: ModelCache, batch: list[_Read | Added], progress: Progress) -> list[Added]:
     fresh: dict[str, Recording] = {}
-    places, added = [], []
     with file.writing() as db:
-        for read in batch:
-            if not (log := read.log):
-                continue
-            path, start = _text(str(log.paths[0].absolute())) if log.paths else "", log.start and log.start.isoformat()
-            row = read.key, _place(log, read.key), log.name, path, start, log.duration
-            columns = "id, place, log, path, start, duration"
-            if db.execute(f"INSERT OR IGNORE INTO missions ({columns}) VALUES (?, ?, ?, ?, ?, ?)", row).rowcount:
-                db.execute("INSERT INTO recordings VALUES (?, ?)", (read.key, read.packed))
-                fresh[read.key] = log
-                places.append(row[1])
-                added.append(read)
+        judge, places = Judge(db, models, progress, fresh), list[str]()
+        holders, successors = dict[_Read, str](), dict[str, str]()
+        for read in (each for each in batch if isinstance(each, _Read)):
+            holder, shorter = _relatives(db, judge, read)
+            holders[read] = key = holder or _insert(db, read)
+            if not holder:
+                fresh[key] = read.log
+                places += [queries.place_of(db, mission) for mission in (key, *shorter)]
+                successors |= {old: _supersede(db, old, key) for old in shorter}
         if places:
-            Judge(db, models, progress, fresh).settle(min(places))
-        return [
-            Added(read.name, "added" if read in added else "duplicate", queries.mission(db, read.key))
-            if read.log
-            else Added(read.name, "failed", error=read.error)
-            for read in batch
-        ]
+            judge.settle(min(places))
+
+        def outcome(read: _Read) -> Added:
+            key = holders[read]
+            while key in successors:
+                key = successors[key]
+            return Added(
+                read.log.name, "added" if fresh.get(key) is read.log else "duplicate", queries.mission(db, key)
+            )
+
+        return [outcome(each) if isinstance(each, _Read) else each for each in batch]
+
+
+def _relatives(db: sqlite3.Connection, judge: Judge, read: _Read) -> tuple[str, list[str]]:
+    """The mission that already holds this log, and those that were an earlier part of it.
+
+    ArduPilot adds to the same file when it is armed again, and may only then learn the date.
+    """
+    log, shorter = read.log, []
+    if db.execute("SELECT 1 FROM missions WHERE id = ?", (read.key,)).fetchone():
+        return read.key, []
+    query = "SELECT id FROM missions WHERE opening = ?"
+    if log.start:
+        # Dates are compared to the minute, since formats round them and mark their time zones differently.
+        minute = log.start.isoformat()[:16]
+        query = f"{query} AND start IS NULL UNION ALL {query} AND start BETWEEN ? AND ?"
+    values = (read.opening, read.opening, minute, f"{minute}~") if log.start else (read.opening,)
+    for (key,) in db.execute(query, values).fetchall():
+        if is_part(log, held := judge.recording(key)):
+            return key, []
+        if is_part(held, log):
+            shorter.append(key)
+    return "", shorter
+
+
+def _insert(db: sqlite3.Connection, read: _Read) -> str:
+    log, key = read.log, read.key
+    path, start = _text(str(log.paths[0].absolute())) if log.paths else "", log.start and log.start.isoformat()
+    row = key, read.opening, _place(log, key), log.name, path, start, log.duration
+    db.execute(
+        "INSERT INTO missions (id, opening, place, log, path, start, duration) VALUES (?, ?, ?, ?, ?, ?, ?)", row
+    )
+    db.execute("INSERT INTO recordings VALUES (?, ?)", (key, read.packed))
+    return key
+
+
+def _supersede(db: sqlite3.Connection, old: str, new: str) -> str:
+    """The marks move over, except an acceptance: the new part of the log may hold an alarm that nobody has seen."""
+    db.execute("UPDATE OR IGNORE marks SET mission = ? WHERE mission = ? AND kind != ?", (new, old, ACCEPT))
+    db.execute("DELETE FROM missions WHERE id = ?", (old,))
+    return new
 
 
 def _place(log: Recording, key: str) -> str:

@@ -8,21 +8,26 @@ from functools import cached_property
 
 from keelwatch.alarms.events import ANOMALY
 from keelwatch.checks.signals import sample
+from keelwatch.errors import KeelwatchError
+from keelwatch.logbook import queries
 from keelwatch.logbook.database import remember, setting
 from keelwatch.logbook.marks import ACCEPT, CONFIRM
 from keelwatch.logbook.measuring import measure
-from keelwatch.logbook.models import ModelCache, Models
+from keelwatch.logbook.models import ModelCache, Models, keep_sister
 from keelwatch.logbook.packing import unpack
-from keelwatch.logbook.recipes import LAST, STAGES, Planner
+from keelwatch.logbook.recipes import ADAPTING, LAST, SISTER, STAGES, Planner
 from keelwatch.logs.options import ReadOptions
 from keelwatch.logs.recording import Recording
 from keelwatch.model.checker import Checker
-from keelwatch.support.types import Progress, no_progress
+from keelwatch.model.model import Model
+from keelwatch.model.result import Result
+from keelwatch.support.types import Progress, State, no_progress
 from keelwatch.support.words import count
-from keelwatch.vehicle.description import Vehicle
+from keelwatch.vehicle.description import FILE, Vehicle
 from keelwatch.vehicle.translation import translate
 
-__all__ = ["Judge", "ModelCache"]
+_SHORTEST = 10.0
+"""Seconds of armed running. With less, a log is a test on the bench, and must not become the baseline."""
 
 
 class Judge:
@@ -35,7 +40,7 @@ class Judge:
         progress: Progress = no_progress,
         fresh: Mapping[str, Recording] | None = None,
     ) -> None:
-        self._db, self._cache, self._progress, self._fresh = db, cache, progress, fresh or {}
+        self._db, self._cache, self._progress, self._fresh = db, cache, progress, {} if fresh is None else fresh
 
     @cached_property
     def _plain(self) -> Checker:
@@ -66,49 +71,94 @@ class Judge:
         remember(self._db, "vehicle", vehicle.state())
         del self._plain
         self._db.execute("UPDATE missions SET model = NULL, measures = NULL")
+        self._db.execute("DELETE FROM models WHERE id != ?", (setting(self._db, SISTER, ""),))
         self.settle("")
+
+    def borrow(self, model: Model | None) -> None:
+        """Start from a sister's model, and from its vehicle file if the book has none."""
+        remember(self._db, SISTER, keep_sister(self._db, model) if model else "")
+        if model and model.vehicle and model.vehicle.origin == FILE and not self._plain.vehicle:
+            self.describe(model.vehicle)
+        else:
+            self.settle("")
 
     def settle(self, since: str) -> None:
         """Judge each mission from a place on, unless the model that is due to judge it already has."""
-        db, planner = self._db, Planner(self._db, setting(self._db, "sister", ""))
+        db, planner = self._db, Planner(self._db, setting(self._db, SISTER, ""))
         said = {mark["mission"]: mark["kind"] for mark in planner.marks if mark["kind"] in (ACCEPT, CONFIRM)}
-        query = "SELECT id, place, model, measures IS NULL, sound, stands FROM missions WHERE place >= ? ORDER BY place"
+        query = "SELECT id, place, model, measures IS NULL FROM missions WHERE place >= ? ORDER BY place"
         rows = db.execute(query, (since,)).fetchall()
-        for done, (mission, place, judged_by, unmeasured, *flags) in enumerate(rows):
+        for done, (mission, place, judged_by, is_unmeasured) in enumerate(rows):
             due = self.models.make(planner.recipe(place))
-            if unmeasured:
-                measures = measure(sample(translate(self.recording(mission), self._plain.vehicle)))
-                db.execute("UPDATE missions SET measures = ? WHERE id = ?", (json.dumps(measures), mission))
+            if is_unmeasured:
+                self._measure(mission)
             if due != judged_by:
                 self._progress("Judging", done / len(rows))
-                self._judge(mission, due)
-            if due != judged_by or place == since or mission in said:
-                self._stand(mission, said.get(mission))
-        latest = self.models.make(planner.recipe(LAST))
-        if latest != setting(db, "latest", ""):
+                self._stand(mission, self._judge(mission, due), said.get(mission))
+            elif place == since:  # where a mark was made or undone
+                self._stand(mission, queries.findings(db, mission), said.get(mission))
+        recipe = planner.recipe(LAST)
+        latest = self.models.make(recipe)
+        if latest != setting(db, "latest", "") or self.models.has_made:
             remember(db, "latest", latest)
+            self.models.tidy(latest, recipe.id, setting(db, SISTER, ""))
         self._progress("Judging", 1.0)
 
-    def _judge(self, mission: str, model: str) -> None:
-        result = self.checker(model).check(self.recording(mission))
-        findings = result.to_dict()
+    def _measure(self, mission: str) -> None:
+        log = self.recording(mission)
+        signals = sample(translate(log, self._plain.vehicle))
+        running = int(signals.armed.sum()) * signals.step if signals and "armed" in signals else log.duration
+        measures = json.dumps(measure(signals), separators=(",", ":"))
+        query = "UPDATE missions SET measures = ?, usable = ? WHERE id = ?"
+        self._db.execute(query, (measures, running >= _SHORTEST, mission))
+
+    def _judge(self, mission: str, model: str) -> State:
+        result, fits = checked(self.checker(model), self.recording(mission))
+        findings = result.to_dict() | {"fits": fits and not result.missing}
         self._db.execute("INSERT OR REPLACE INTO findings VALUES (?, ?)", (mission, json.dumps(findings)))
         self._db.execute(
             "UPDATE missions SET model = ?, verdict = ?, reason = ?, advice = ?, action = ? WHERE id = ?",
             (model, result.verdict, result.reason, result.advice, result.action, mission),
         )
+        return findings
 
-    def _stand(self, mission: str, said: str | None) -> None:
-        findings = json.loads(
-            self._db.execute("SELECT result FROM findings WHERE mission = ?", (mission,)).fetchone()[0]
-        )
-        kinds = {event["kind"] for event in findings["events"]}
-        sound = said == ACCEPT or (said is None and kinds <= {ANOMALY})
-        stands = sound and (said == ACCEPT or not kinds)
+    def _stand(self, mission: str, findings: State, said: str | None) -> None:
+        kinds = set() if said == ACCEPT else {event["kind"] for event in findings["events"]}
+        sound = said != CONFIRM and kinds <= {ANOMALY}
+        stands = sound and not kinds and findings["fits"]
         self._db.execute("UPDATE missions SET sound = ?, stands = ? WHERE id = ?", (sound, stands, mission))
 
     def status(self) -> str:
-        """What the book judges by."""
-        planner = Planner(self._db, setting(self._db, "sister", ""))
-        standing = len(planner.standing(planner.era(LAST), LAST))
-        return f"{count(standing, 'mission')} of {STAGES[-1]} for the baseline stand as healthy."
+        """What the book judges by, and what it is still learning."""
+        planner = Planner(self._db, setting(self._db, SISTER, ""))
+        recipe, standing = planner.recipe(LAST), len(planner.standing(planner.era(LAST), LAST))
+        if not setting(self._db, "latest"):
+            if problem := self.models.note(replace(recipe, steps=recipe.steps[: bool(recipe.sister)], examples=()).id):
+                return f"Physics alone judges the missions, since no model could be made. {problem}"
+            more = (ADAPTING - 1 if setting(self._db, SISTER) else STAGES[0]) - standing
+            return f"Physics alone judges the missions so far. There will be a model after {_more(more)}."
+        if recipe.sister:
+            text = f"A sister vehicle's model judges new missions, adapted on {len(recipe.steps[0].missions)} of these."
+        else:
+            text = f"A model of the first {len(recipe.healthy)} healthy missions judges new ones."
+        if standing < STAGES[-1]:
+            return f"{text} The baseline will be whole after {_more(STAGES[-1] - standing)}."
+        return f"{text} Only a mark changes it."
+
+
+def _more(missions: int) -> str:
+    return count(missions, "more healthy mission")
+
+
+def checked(checker: Checker, log: Recording) -> tuple[Result, bool]:
+    """The result, and whether the log suits the checker. One that does not is never healthy, but still checked."""
+    try:
+        return checker.check(log), True
+    except KeelwatchError as error:
+        problem = str(error)
+        if not (isinstance(checker, Model) or checker.vehicle):
+            raise
+    result, _ = checked(Checker(vehicle=checker.vehicle if isinstance(checker, Model) else None), log)
+    if result.events:
+        return replace(result, reason=f"{result.reason} {problem}"), False
+    return replace(result, verdict="inconclusive", reason=problem, advice=None, action=""), False

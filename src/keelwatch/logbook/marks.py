@@ -6,6 +6,7 @@ from keelwatch.errors import UsageError
 from keelwatch.logbook.indicators import Definition
 from keelwatch.logbook.records import Mark
 from keelwatch.methods.finding import RESERVED
+from keelwatch.vehicle.quantities import quantity_named
 
 ACCEPT, CONFIRM, PAYLOAD, REPAIR, OVERHAUL = KINDS = ("accept", "confirm", "payload", "repair", "overhaul")
 """The first two are about a mission's alarm. The others record what was done before the mission."""
@@ -40,3 +41,33 @@ def touches(mark: Mark, indicator: Definition) -> bool:
     if indicator.name == "vibration":
         return mark.name.startswith("thruster")
     return indicator.part == mark.name or (mark.name == "thrusters" and indicator.part.startswith("thruster"))
+
+
+def moved_by_payload(name: str) -> bool:
+    """Whether a payload changes how a quantity answers the commands. It leaves the rates of turn alone."""
+    quantity = quantity_named(name)
+    return bool(quantity and (quantity.part in ("motion", "battery") or name == "speed"))
+
+
+_COSTS = {
+    ACCEPT: "No baseline moves, and the checks of physics keep their limits.",
+    CONFIRM: "No baseline moves, and the mission never counts as healthy.",
+    PAYLOAD: (
+        "Any step in drag, power, buoyancy or trim at this mission is put down to the payload, even one from a fault. "
+        "Wear and fouling so far still count, and the thrusters' balance is judged as before."
+    ),
+    REPAIR: (
+        "The baseline of {part} starts again here, so a poor repair shows as a step and is then the new normal. "
+        "Alarms are as sensitive as before."
+    ),
+    OVERHAUL: (
+        "Every baseline starts again here, and any wear that is left becomes the new normal. "
+        "Physics alone judges the next missions, until there are enough for a new model."
+    ),
+}
+
+
+def cost_of(kind: str, name: str, measured: str) -> str:
+    """What a mark costs in sensitivity, after what it was `measured` to do to the model."""
+    part = name if name.startswith("thruster ") else f"the {name}"
+    return f"{measured} {_COSTS[kind].format(part=part)}".lstrip()

@@ -5,6 +5,7 @@ import json
 import zlib
 from dataclasses import asdict, replace
 from datetime import datetime
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,8 @@ from keelwatch.vehicle.translation import translate
 
 _RESOLVED = 100.0
 """Single precision is kept for a channel whose size is at most this many times its range. A latitude's is more."""
+_OPENING = 5.0005
+"""Seconds. It is no round number, so that rounding cannot move a sample across it."""
 
 
 def compact(log: Recording, vehicle: Vehicle | None) -> Recording:
@@ -40,10 +43,30 @@ def digest(log: Recording) -> str:
     """The same for the same data, whatever the file's name, its table format and the order of its columns."""
     total = hashlib.sha256(str(log.start and log.start.replace(microsecond=0, tzinfo=None)).encode())
     for name in sorted(log.channels, key=name_key):
-        values = log.channels[name].values
-        total.update(name_key(name).encode(errors="replace"))
-        total.update((values[~np.isnan(values)].clip(-1e30, 1e30).astype("<f4") + 0).tobytes())
+        total.update(name_key(name).encode(errors="replace") + _single(log.channels[name].values))
     return total.hexdigest()[:16]
+
+
+def opening(log: Recording) -> str:
+    """A digest of how a log begins. It stays as the file grows, and whichever channels the book keeps."""
+    channels = (log.channels[name] for name in sorted(log.channels, key=name_key))
+    early = (c.values[: c.time.searchsorted(_OPENING)] for c in channels if len(c.time) > 1 and c.time[1] < _OPENING)
+    moving = (values for values in early if np.fmax.reduce(values) > np.fmin.reduce(values))
+    return hashlib.sha256(b"".join(map(_single, islice(moving, 3)))).hexdigest()[:16]
+
+
+def is_part(short: Recording, long: Recording) -> bool:
+    """Whether `long` holds all that `short` does, in the channels that both have. A cut last sample may differ."""
+    others = {name_key(name): channel for name, channel in long.channels.items()}
+    pairs = [(c.values, others[key].values) for name, c in short.channels.items() if (key := name_key(name)) in others]
+    return 2 * len(pairs) > len(short.channels) and all(
+        len(own) <= len(other) and _single(own[:-1]) == _single(other[: len(own)][:-1]) for own, other in pairs
+    )
+
+
+def _single(values: Floats) -> bytes:
+    """Single precision hides a file format's rounding."""
+    return bytes((values[~np.isnan(values)].clip(-1e30, 1e30).astype("<f4") + 0).tobytes())
 
 
 def pack(log: Recording) -> bytes:

@@ -7,7 +7,7 @@ from datetime import datetime
 from pathlib import PurePath
 
 from keelwatch.errors import UsageError
-from keelwatch.logbook.marks import ACCEPT, CONFIRM
+from keelwatch.logbook.marks import ACCEPT, CONFIRM, cost_of
 from keelwatch.logbook.records import Mark, Mission
 from keelwatch.support.types import State
 from keelwatch.support.words import listing
@@ -95,4 +95,7 @@ def marks(db: sqlite3.Connection) -> list[Mark]:
         "SELECT marks.id, kind, mission, log, name, note, cost FROM marks JOIN missions ON mission = missions.id "
         "ORDER BY place, kind, name"
     )
-    return [Mark(*row) for row in rows]
+    return [
+        Mark(number, kind, key, log, name, note, cost_of(kind, name, measured))
+        for number, kind, key, log, name, note, measured in rows
+    ]

@@ -13,6 +13,7 @@ STAGES = (4, 8)
 """A model is fitted at these numbers of missions that stand as healthy, and then never again by itself."""
 ADAPTING = 3
 """Missions on which a model adapts to a payload, or to a sister vehicle."""
+SISTER = "sister"
 LAST = "~"
 """A place after every mission's."""
 
@@ -21,6 +22,8 @@ class Step(NamedTuple):
     """One adjustment of a fitted model: "accept", "payload" or "sister"."""
 
     kind: str
+    marked: str
+    """The mission that has the mark; empty for a sister."""
     missions: tuple[str, ...]
 
 
@@ -47,8 +50,8 @@ class Recipe:
 
     @property
     def parent(self) -> "Recipe":
-        """The same, without its last step."""
-        return replace(self, steps=self.steps[:-1])
+        """The same without its last step, or else without its last example."""
+        return replace(self, steps=self.steps[:-1]) if self.steps else replace(self, examples=self.examples[:-1])
 
 
 class Planner:
@@ -67,7 +70,7 @@ class Planner:
         standing = self.standing(since, place)
         borrows = bool(self._sister) and len(standing) < STAGES[-1]
         healthy = () if borrows else standing[: max((n for n in STAGES if n <= len(standing)), default=0)]
-        steps = [Step("sister", standing[:ADAPTING])] if borrows else []
+        steps = [Step(SISTER, "", standing[:ADAPTING])] if borrows else []
         if borrows and len(standing) < ADAPTING - 1:
             return Recipe()
         examples = []
@@ -75,9 +78,9 @@ class Planner:
             if mark["kind"] == CONFIRM and since <= mark["place"] < place and not borrows:
                 examples.append((mark["mission"], mark["name"]))
             elif mark["kind"] == ACCEPT and since <= mark["place"] < place:
-                steps.append(Step(ACCEPT, (mark["mission"],)))
+                steps.append(Step(ACCEPT, mark["mission"], (mark["mission"],)))
             elif mark["kind"] == PAYLOAD and since < mark["place"] <= place:
-                steps.append(Step(PAYLOAD, self._adapting(mark, place)))
+                steps.append(Step(PAYLOAD, mark["mission"], self._adapting(mark, place)))
         return Recipe(healthy, tuple(examples), tuple(steps), self._sister if borrows else "")
 
     def era(self, place: str) -> str:
@@ -100,5 +103,5 @@ class Planner:
         return self._first("sound", mark["place"], min([place, *later]), ADAPTING) or (mark["mission"],)
 
     def _first(self, flag: str, since: str, until: str, most: int) -> tuple[str, ...]:
-        query = f"SELECT id FROM missions WHERE {flag} AND place >= ? AND place < ? ORDER BY place LIMIT ?"
+        query = f"SELECT id FROM missions WHERE usable AND {flag} AND place >= ? AND place < ? ORDER BY place LIMIT ?"
         return tuple(row[0] for row in self._db.execute(query, (since, until, most)))

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from keelwatch.checks.signals import Signals
-from keelwatch.support.types import Floats
+from keelwatch.support.types import Bools, Floats
 from keelwatch.vehicle.description import thrust
 
 SECONDS = 2.0
@@ -26,7 +26,7 @@ class Windows:
         self.count, self.seconds = len(signals) // self._rows, self._rows * signals.step
         self._armed = self._cut(signals.armed).all(axis=1)
 
-    def _cut(self, values: Floats) -> Floats:
+    def _cut(self, values: Floats | Bools) -> Floats:
         return values[: self.count * self._rows].reshape(self.count, self._rows, *values.shape[1:])
 
     def __getitem__(self, quantity: str) -> Floats:

@@ -1,6 +1,5 @@
 """A fitted model: it joins the stages, from a log to a verdict."""
 
-import os
 from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -25,7 +24,7 @@ from keelwatch.model.checker import Checker
 from keelwatch.model.engine import Detectors, Engine
 from keelwatch.model.migration import migrate
 from keelwatch.model.result import Result
-from keelwatch.model.storage import damaged, load_state, save_state
+from keelwatch.model.storage import ModelFile, damaged, load_state, save_state
 from keelwatch.model.stream import Judge, Stream
 from keelwatch.model.summary import Summary
 from keelwatch.model.timeline import Timeline
@@ -95,7 +94,7 @@ class Model(Checker):
         digest = fingerprint(align(log, self.layout))
         return self.fingerprints.index(digest) if digest in self.fingerprints else None
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: ModelFile) -> None:
         """Write the model file, atomically."""
         state = {
             "summary": self.summary.to_dict(),
@@ -197,7 +196,7 @@ def _namer(state: State, layout: Layout) -> "Namer":
     return Namer.from_state(state, layout)
 
 
-def load(path: str | os.PathLike[str]) -> Model:
+def load(path: ModelFile) -> Model:
     """Open a model file. No code in it is run."""
     stored, version = load_state(path)
     try:

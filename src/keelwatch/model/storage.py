@@ -1,10 +1,12 @@
 """The model file: a ZIP of one JSON document and its arrays. Loading runs no code."""
 
+import io
 import json
 import math
 import os
 import zipfile
 import zlib
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -19,9 +21,11 @@ FORMAT_VERSION = 2
 _DOCUMENT = "model.json"
 # A two-item list, not a dict, stands for an array: users' channel names are dict keys, and could mimic one.
 _ARRAY = "\0array"
+ModelFile = str | os.PathLike[str] | io.BytesIO
+"""A logbook keeps its models as bytes."""
 
 
-def save_state(state: State, path: str | os.PathLike[str]) -> None:
+def save_state(state: State, path: ModelFile) -> None:
     """Write `state` atomically. The same state always gives the same bytes."""
     arrays: list[np.ndarray[Any, Any]] = []
 
@@ -36,12 +40,13 @@ def save_state(state: State, path: str | os.PathLike[str]) -> None:
     document = {"format": "keelwatch", "version": FORMAT_VERSION, "written_by": __version__, "model": state}
     members = {_DOCUMENT: json.dumps(document, default=set_aside).encode()}
     members |= {f"arrays/{index}": array.tobytes() for index, array in enumerate(arrays)}
-    with replacing(path, MODEL) as file, zipfile.ZipFile(file, "w") as archive:
+    opened = nullcontext(path) if isinstance(path, io.BytesIO) else replacing(path, MODEL)
+    with opened as file, zipfile.ZipFile(file, "w") as archive:
         for name, content in members.items():
             archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, compresslevel=1)
 
 
-def load_state(path: str | os.PathLike[str]) -> tuple[State, int]:
+def load_state(path: ModelFile) -> tuple[State, int]:
     """What `save_state` wrote, and its format. The version and the sizes are checked before any array is made."""
     try:
         with zipfile.ZipFile(path) as archive:
@@ -73,7 +78,7 @@ def load_state(path: str | os.PathLike[str]) -> tuple[State, int]:
         raise damaged(path) from error
 
 
-def damaged(path: str | os.PathLike[str]) -> ModelFileError:
+def damaged(path: ModelFile) -> ModelFileError:
     """The error for a file whose contents make no model."""
     return ModelFileError(
         f"{path} is damaged or is not a Keelwatch model. Restore it from a copy, or run `keelwatch fit` again."

@@ -34,19 +34,25 @@ def boat(
     onset: float | None = None,
     severity: float = 0.4,
     autopilot: bool = False,
+    drag: float = 1.0,
+    shares: tuple[float, float] = (1.0, 1.0),
+    payload_current: float = 0.0,
 ) -> Recording:
     """Simulate one mission at 10 Hz. The seed sets the manoeuvres, wind, current and state of charge.
 
     A `fault` from `FAULTS` begins at `onset` seconds (by default, half way). `severity` is the share of
     thrust lost, the added load, the added hull drag at the end, or the speed bias in m/s. With `autopilot` the
     throttles hold the heading that the pilot steers, so that a loss of thrust shows in them and not in the motion.
+
+    The last three set its condition throughout, as in one mission of a season: the hull's `drag` as a multiple of
+    a clean one's, the left and right propellers' `shares` of their thrust, and the amperes that a payload draws.
     """
     onset = checked_onset("boat", FAULTS, fault, duration, onset)
     rng = np.random.default_rng(seed)
     time = np.arange(round(duration * RATE)) / RATE
     after = (time >= onset).astype(float)
     throttle = _manoeuvres(rng, len(time))
-    gains, share = rng.normal(1, 0.015, 2), np.ones((len(time), 2))
+    gains, share = rng.normal(1, 0.015, 2) * shares, np.ones((len(time), 2))
     load = np.ones((len(time), 2))
     if fault in ("thrust-loss", "entanglement"):
         share[:, 0] = 1 - severity * after
@@ -54,13 +60,13 @@ def boat(
     growth = after * (time - onset) / (duration - onset) if fault == "fouling" else 0 * time
     if autopilot:
         helm = _HeadingHold(throttle, gains * share, frozen=after * (fault == "frozen-gyro"))
-        track, throttle = _sail(rng, helm.thrust, 1 + severity * growth), helm.throttle
+        track, throttle = _sail(rng, helm.thrust, drag + severity * growth), helm.throttle
     else:
         thrust = (_thrust(Smoother(_SPIN_UP)(throttle)) * gains * share).tolist()
-        track = _sail(rng, lambda row, *_: thrust[row], 1 + severity * growth)
+        track = _sail(rng, lambda row, *_: thrust[row], drag + severity * growth)
     surge, sway, turn, heading, north, east = track
     amps = _FULL_CURRENT * np.abs(Smoother(_SPIN_UP)(throttle)) ** 2.6 * load
-    current = 0.8 + amps.sum(axis=1)
+    current = 0.8 + payload_current + amps.sum(axis=1)
     charge = np.maximum(rng.uniform(0.6, 1) - np.cumsum(current) / RATE / _CAPACITY, 0)
     warmth = Smoother(200 * RATE)(current[:, None])[:, 0]
 

@@ -9,8 +9,9 @@ from keelwatch.expectation.model import Errors, Predictor, Weights
 from keelwatch.expectation.targets import Targets
 from keelwatch.methods.residual.detector import ResidualDetector
 from keelwatch.methods.residual.effects import MatchedFilter
-from keelwatch.methods.residual.limits import Limits, combine
-from keelwatch.methods.residual.statistics import Statistics
+from keelwatch.methods.residual.limits import Limits
+from keelwatch.methods.residual.procedure import ProcedureScorer
+from keelwatch.methods.residual.statistics import Statistics, third_highest
 from keelwatch.signals.frames import Frames
 from keelwatch.signals.moments import filled
 from keelwatch.support.types import Bools, Floats
@@ -26,7 +27,8 @@ def _errors(detector: ResidualDetector, mission: Frames) -> Iterator[Errors]:
 
 def targets_of(detector: ResidualDetector, columns: Bools) -> Bools:
     """The targets that belong to some of the layout's columns."""
-    return columns[Targets(detector.design.layout, detector.design.settings).owner]
+    touched: Bools = columns[Targets(detector.design.layout, detector.design.settings).owner]
+    return touched
 
 
 def regression_sums(detector: ResidualDetector, mission: Frames) -> Floats:
@@ -71,15 +73,19 @@ def widened(
         highest: A raw score.
         effect: Whether the limit on an actuator's lost effect may be widened too.
     """
-    limits, agreement = detector.limits.statistics, detector.settings.agreement
+    old, procedure = detector.limits, detector.procedure
     pieces = [piece for own, mission in trials for piece in _statistics(own, mission)]
     peaks = np.max([sizes.max(axis=1) for sizes, _ in pieces], axis=0) * touched
-    limits = np.maximum(limits, peaks / highest)
+    limits = np.maximum(old.statistics, peaks / highest)
     # Targets that are each within their limits can still alarm together.
-    if any(combine(sizes * touched / limits[:, None], agreement).max() > 1.001 * highest for sizes, _ in pieces):
-        limits = np.maximum(limits, agreement * peaks / highest)
+    third = max(float(third_highest((sizes / limits[:, None]).max(axis=0)).max()) for sizes, _ in pieces)
     lost = max(lost for _, lost in pieces) if effect else 0.0
-    return replace(detector, limits=Limits(limits, max(detector.limits.effect, lost / highest)))
+    new = Limits(limits, max(old.effect, lost / highest), max(old.agreement, min(third / highest, 1.0)))
+    if procedure:
+        found = [ProcedureScorer(detector.design.layout, procedure).push(mission) for _, mission in trials]
+        distance = max((float(evidence.max()) for evidence in found if evidence is not None), default=0.0)
+        procedure = replace(procedure, limit=procedure.limit * max(distance / highest, 1.0))
+    return replace(detector, limits=new, procedure=procedure)
 
 
 def _statistics(detector: ResidualDetector, mission: Frames) -> Iterator[tuple[Floats, float]]:
