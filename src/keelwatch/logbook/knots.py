@@ -63,7 +63,12 @@ class Search:
             while len(start) < len(places) + 2 and (knot := self._best(start, 0.5, only_bends=True)):
                 start.append(knot)
             found += [self.improved(start)] if start else []
-        return min(found, key=self._cost)
+        best = sorted(min(found, key=self._cost))
+        # Two knots close together may stand for one, as a short, steep ramp does for a step.
+        rests = [[*best[:at], *best[at + 2 :]] for at in range(len(best) - 1)]
+        merged = [[*rest, *filter(None, [self._best(rest, 1.0)])] for rest in rests]
+        chosen = min([best, *merged], key=self._cost)
+        return best if chosen is best else self.improved(chosen)
 
     def needs_more_than(self, most: int) -> bool:
         """Whether the series asks for more knots than this. It is far quicker than finding the best."""
