@@ -9,6 +9,10 @@ class ReadError(KeelwatchError):
     """A log cannot be read, or is ambiguous."""
 
 
+class NotALogError(ReadError):
+    """A table has no clock or no numbers. Beside other tables in a file, it may be a list of settings."""
+
+
 class UsageError(KeelwatchError):
     """Options that are invalid or contradict each other."""
 

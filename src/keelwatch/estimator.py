@@ -9,11 +9,11 @@ import numpy as np
 from sklearn.base import BaseEstimator, OutlierMixin
 from sklearn.utils.validation import check_array, check_is_fitted
 
-from keelwatch.errors import UsageError
+from keelwatch.errors import NotALogError, UsageError
 from keelwatch.fitting import fit
 from keelwatch.logs.options import ReadOptions
 from keelwatch.logs.sources import is_table
-from keelwatch.logs.table.columns import NotALogError, Table
+from keelwatch.logs.table.columns import Table
 from keelwatch.logs.table.frames import whole_table
 from keelwatch.logs.table.missions import split_missions, with_missions
 from keelwatch.model.checker import VehicleSource

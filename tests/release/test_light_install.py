@@ -23,6 +23,8 @@ def light(tmp_path_factory):
         write_log(rov(seed=seed, duration=60), folder / f"healthy-{seed}.BIN")
     for suffix in ("BIN", "csv"):
         write_log(rov(seed=9, duration=60, fault="leak"), folder / f"leak.{suffix}")
+    (folder / "parts").mkdir()
+    write_log(rov(seed=9, duration=60, fault="leak"), folder / "parts/1.BIN")
     save_tlog(folder / "leak.tlog", [(tick / 10, packet) for tick, packet in enumerate(submarine(0, 9, leak_at=5))])
 
     def run(command):
@@ -38,6 +40,7 @@ def light(tmp_path_factory):
     [
         ("check leak.BIN leak.tlog --report pages", 1),
         ("check rov.kw leak.BIN", 1),
+        ("watch parts --speed inf", 0),
         ("watch rov.kw leak.BIN --speed inf --listen 0", 0),
         ("watch leak.tlog --speed inf", 0),
     ],

@@ -12,12 +12,12 @@ from functools import partial
 
 import numpy as np
 
-from keelwatch.errors import ReadError
+from keelwatch.errors import NotALogError, ReadError
 from keelwatch.live.links import Parcel
 from keelwatch.live.parser import GRACE, Parser
 from keelwatch.live.sender import Sender
 from keelwatch.logs.table import delimited, jsonl
-from keelwatch.logs.table.columns import NotALogError, Table
+from keelwatch.logs.table.columns import Table
 from keelwatch.logs.table.names import channel_names
 from keelwatch.logs.timing.ticks import Ticks
 from keelwatch.model.checker import Checker

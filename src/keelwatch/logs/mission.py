@@ -6,16 +6,19 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, timedelta
 from itertools import pairwise, takewhile
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from keelwatch.errors import ReadError
+from keelwatch.errors import NotALogError, ReadError
 from keelwatch.logs.options import ReadOptions
 from keelwatch.logs.recording import Channel, Recording, check_size, name_key
-from keelwatch.logs.table.columns import NotALogError, Table
 from keelwatch.logs.table.names import chosen, unique
 from keelwatch.support.types import Floats
 from keelwatch.support.words import listing
+
+if TYPE_CHECKING:  # autopilot logs are joined too, and must not need Polars
+    from keelwatch.logs.table.columns import Table
 
 _SUMMARY = 5
 """A table with this many times fewer rows than another in its file may be a summary of it."""
@@ -75,11 +78,11 @@ def join(parts: Sequence[tuple[str, Recording]], name: str, globs: Sequence[str]
 
 
 def join_tables(
-    parts: Sequence[tuple[str, Table | Recording]], name: str, options: ReadOptions, notes: Sequence[str] = ()
+    parts: Sequence[tuple[str, "Table | Recording"]], name: str, options: ReadOptions, notes: Sequence[str] = ()
 ) -> Recording:
     """`join`, for the tables in one file. One that cannot be timed, or only sums up another, is named in a note."""
     sizes = [
-        len(part) if isinstance(part, Table) else max((len(c.time) for c in part.channels.values()), default=0)
+        max((len(c.time) for c in part.channels.values()), default=0) if isinstance(part, Recording) else len(part)
         for _, part in parts
     ]
     logs: list[tuple[str, Recording]] = []
@@ -88,8 +91,10 @@ def join_tables(
     for (label, part), size in zip(parts, sizes, strict=True):
         is_minor = size <= max(sizes) / _SUMMARY
         try:
-            logs.append((label, part.recording(replace(options, channels=None)) if isinstance(part, Table) else part))
-            minor |= {label} if is_minor and isinstance(part, Table) else set()
+            logs.append(
+                (label, part if isinstance(part, Recording) else part.recording(replace(options, channels=None)))
+            )
+            minor |= {label} if is_minor and not isinstance(part, Recording) else set()
         except ReadError as error:
             if not (is_minor or isinstance(error, NotALogError)):
                 raise

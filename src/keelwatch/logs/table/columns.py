@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import polars as pl
 
-from keelwatch.errors import ReadError
+from keelwatch.errors import NotALogError, ReadError
 from keelwatch.logs.marine.conventions import MARKS, convention_of
 from keelwatch.logs.options import ReadOptions
 from keelwatch.logs.recording import Channel, Recording, check_size, name_key
@@ -19,10 +19,6 @@ from keelwatch.support.words import listing
 
 _VALUE = ("value", "Value", "VALUE")
 _NAMES_A_CHANNEL = ("name", "channel", "sensor", "signal", "topic", "variable", "parameter", "tag", "key")
-
-
-class NotALogError(ReadError):
-    """A table has no clock or no numbers. Beside other tables in a file, it may be a list of settings."""
 
 
 @dataclass(frozen=True)
