@@ -67,8 +67,7 @@ class FreeRun:
         efforts[frames.idle] = excess[frames.idle] = 0
 
         varied = (efforts[:, None] * self._variants).reshape(-1, count)
-        sizes, mixtures = np.abs(varied), np.tanh(varied @ commands.mixing[:-1] + commands.mixing[-1]) / 4
-        curves = np.concatenate([sizes, varied, varied * sizes, mixtures], axis=1).reshape(rows, -1)
+        curves = static_curves(varied, commands.mixing).reshape(rows, -1)
         lagged = self._lags(curves).reshape(-1, rows, len(self._variants), curves.shape[1] // len(self._variants))
         terms = lagged.transpose(1, 2, 0, 3).reshape(rows, len(self._variants), -1)
         load = lagged[-2:, :, 0, :count].sum(axis=(0, 2))[:, None] / count
@@ -81,3 +80,9 @@ class FreeRun:
         design = np.hstack([terms[:, 0], np.ones((rows, 1))])
         # Whatever went into a lag is still in the prediction, for as long as that lag holds it.
         return CommandTerms(design, known, efforts, terms[:, :1] - terms[:, 1:], load, self._excess(excess).sum(axis=0))
+
+
+def static_curves(efforts: Floats, mixing: Floats) -> Floats:
+    """From shape (rows, commands) to (rows, curves): |u|, u and u|u| of each effort, then the saturated mixtures."""
+    sizes, mixtures = np.abs(efforts), np.tanh(efforts @ mixing[:-1] + mixing[-1]) / 4
+    return np.concatenate([sizes, efforts, efforts * sizes, mixtures], axis=1)

@@ -17,6 +17,10 @@ class Terms:
     known: Bools
     """Shape (rows,): the terms can be trusted."""
 
+    def part(self, rows: slice) -> "Terms":
+        """The terms of some of the rows."""
+        return Terms(self.values[rows], self.known[rows])
+
     def predict(self, weights: Floats) -> Floats:
         """Shape (rows, targets), or (1, targets) if only the constant is a term. NaN in rows that are not known."""
         if len(weights) == 1:

@@ -18,7 +18,7 @@ from keelwatch.signals.moments import moments
 from keelwatch.support.types import Floats
 from keelwatch.vehicle.roles import JUDGED, Role
 
-_FREE_RUN_RIDGE, _ONE_STEP_RIDGE = 1e-4, 1e-3
+FREE_RUN_RIDGE, _ONE_STEP_RIDGE = 1e-4, 1e-3
 """Both sets of terms are of order 1, and highly collinear. These only keep the solutions stable."""
 _PIECE_ROWS = 768
 """The terms of a whole log can outweigh it many times, so they are made a piece at a time."""
@@ -91,7 +91,7 @@ def _sums(design: Design, healthy: Sequence[Frames], blocks: Sequence[Block]) ->
 def _weights(design: Design, sums: Sequence[tuple[Sums, Sums]]) -> Weights:
     free_run, one_step = zip(*sums, strict=True)
     return Weights(
-        solve(free_run, _FREE_RUN_RIDGE), solve(one_step, _ONE_STEP_RIDGE) if design.settings.past_rows else None
+        solve(free_run, FREE_RUN_RIDGE), solve(one_step, _ONE_STEP_RIDGE) if design.settings.past_rows else None
     )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from keelwatch.signals.frames import Frames
 FEWEST_MISSIONS = 3
 """With fewer, missions are cut into blocks."""
 _BLOCKS = 5
+_Group = TypeVar("_Group")
 
 
 @dataclass(frozen=True)
@@ -28,4 +30,9 @@ def split(healthy: Sequence[Frames], most: int) -> list[list[Block]]:
         active = np.flatnonzero(~frames.idle)
         edges = [0, *(int(active[len(active) * cut // cuts]) for cut in range(1, cuts)), len(frames)]
         blocks += [Block(mission, slice(*edges[cut : cut + 2])) for cut in range(cuts)]
-    return [blocks[fold::most] for fold in range(min(most, len(blocks)))]
+    return deal(blocks, most)
+
+
+def deal(groups: Sequence[_Group], most: int) -> list[list[_Group]]:
+    """Deal groups out in turn to at most `most` folds. Groups that are sorted by class make stratified folds."""
+    return [list(groups[fold::most]) for fold in range(min(most, len(groups)))]
