@@ -14,10 +14,10 @@ from keelwatch.evaluation.outliers import Rounds, isolation_forest, local_outlie
 from keelwatch.logs.recording import Recording
 from keelwatch.methods.base import Detector, Fitted, Training
 from keelwatch.signals.align import align
+from keelwatch.signals.angles import TurnRates
 from keelwatch.signals.filters import Smoother
 from keelwatch.signals.frames import Frames, has_data
 from keelwatch.signals.layout import Layout
-from keelwatch.signals.roles import shortest_turn
 from keelwatch.signals.spectra import band_levels
 from keelwatch.support.types import Floats, Ints
 from keelwatch.vehicle.roles import JUDGED, Role
@@ -102,8 +102,8 @@ def _features(frames: Frames, layout: Layout, smoothing: int, hop: int) -> Float
     """
     levels = frames.values.copy()
     change = np.diff(levels, axis=0, prepend=np.nan)
-    for column in layout.having(Role.ANGLE):
-        change[:, column] = shortest_turn(change[:, column], layout.columns[column].turn)
+    angles = layout.having(Role.ANGLE)
+    change[:, angles] = TurnRates(layout, angles).push(frames)
     moving = layout.having(Role.ANGLE, Role.WANDERER)
     levels[:, moving] = change[:, moving]
     judged = layout.having(*JUDGED)

@@ -9,10 +9,10 @@ import numpy as np
 from keelwatch.errors import FitError
 from keelwatch.methods.base import Case
 from keelwatch.methods.finding import HEALTHY
+from keelwatch.signals.angles import TurnRates
 from keelwatch.signals.filters import Holder
 from keelwatch.signals.frames import Frames
 from keelwatch.signals.layout import Layout
-from keelwatch.signals.roles import shortest_turn
 from keelwatch.signals.spectra import band_levels
 from keelwatch.support.types import Bools, Floats, Ints
 from keelwatch.support.words import duration
@@ -68,24 +68,21 @@ class Cutter:
     def __init__(self, layout: Layout, signals: Sequence[Signal]) -> None:
         self._layout, self._signals = layout, signals
         self._columns = [signal.column for signal in signals]
-        self._previous = np.full(len(signals), np.nan)
-        self._held = Holder(self._previous.copy())
+        self._angles = np.flatnonzero([signal.kind == "rate" for signal in signals])
+        self._rates = TurnRates(layout, np.array(self._columns, dtype=np.intp)[self._angles])
+        self._held = Holder(np.full(len(signals), np.nan))
         self._rows = np.full((SIDE - 1, len(signals)), np.nan)
         self._whole = np.zeros(SIDE - 1, dtype=bool)
 
     def read(self, frames: Frames) -> Floats:
         """The signals of the next rows, shape (rows, signals); NaN where missing."""
         values = frames.values[:, self._columns]
-        previous, self._previous = self._previous, values[-1].copy()
+        values[:, self._angles] = self._rates.push(frames) / self._layout.step
         for index, signal in enumerate(self._signals):
             if signal.kind == "spread":
                 values[:, index] = band_levels(frames.waves[signal.column])[:, 0]
             elif signal.kind == "residual":
                 values[:, index] = (frames.values[:, signal.terms] * signal.weights).sum(axis=1) - signal.offset
-            elif signal.kind == "rate":
-                turn = self._layout.columns[signal.column].turn
-                turned = shortest_turn(np.diff(values[:, index], prepend=previous[index]), turn)
-                values[:, index] = turned / self._layout.step
         return values
 
     def push(self, frames: Frames) -> tuple[Floats, Bools]:
