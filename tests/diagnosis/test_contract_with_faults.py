@@ -19,7 +19,7 @@ class TestNamingByWindows(MethodContract):
         return Setup(healthy, boat(seed=100, duration=100), faulty, "surge", {"faults": examples})
 
     def test_the_event_is_named(self, result):
-        assert {event.diagnosis.label for event in result.events} == {"entanglement"}
+        assert {event.diagnosis.label for event in result.events if event.kind == "anomaly"} == {"entanglement"}
 
 
 class TestNamingByOpening(MethodContract):

@@ -6,21 +6,22 @@ import pytest
 import keelwatch
 from keelwatch import Channel, Event, Evidence, Finding, Recording
 from keelwatch.diagnosis.advice import advise
-from keelwatch.simulate import boat, inject
+from keelwatch.simulate import boat, inject, thruster
 
 
-def motor(seed, *, current=1.0, rpm=1.0, vibration=1.0):
-    """A simulated thruster at 400 Hz. The factors apply to its second half."""
+def motor(seed, *, current=1.0, rpm=1.0, vibration=1.0, noise=1.0):
+    """A simulated thruster at 400 Hz. The factors apply to its second half; `vibration` is the shaft's tone."""
     rng = np.random.default_rng(seed)
     time = np.arange(8000) / 400
 
     def after(factor):
         return np.where(time < 10, 1.0, factor)
 
+    tone = 0.1 * after(vibration) * np.sin(2 * np.pi * np.cumsum(2000 / 60 * after(rpm)) / 400)
     channels = {
         "Current": Channel(time, 8 * after(current) + rng.normal(0, 0.2, len(time)), "A"),
         "RPM": Channel(time, 2000 * after(rpm) + rng.normal(0, 10, len(time))),
-        "vibration_x": Channel(time, after(vibration) * rng.normal(0, 0.1, len(time)), "g"),
+        "vibration_x": Channel(time, tone + after(noise) * rng.normal(0, 0.05, len(time)), "g"),
     }
     return Recording(channels)
 
@@ -36,16 +37,42 @@ def motor_model():
         ({"current": 1.5, "rpm": 0.8}, "entanglement"),
         ({"current": 1.5, "rpm": 0.8, "vibration": 3}, "entanglement"),
         ({"vibration": 3}, "blade damage"),
-        ({"vibration": 3, "current": 0.85, "rpm": 1.05}, "blade damage"),
-        ({"vibration": 3, "current": 1.5}, "a change in the vehicle"),
-        ({"current": 0.6, "rpm": 1.2}, "a change in the vehicle"),
-        ({"rpm": 0.9}, "a sensor fault"),
+        ({"vibration": 3, "current": 0.85}, "blade damage"),
+        ({"vibration": 3, "current": 1.5}, "something caught"),
+        ({"current": 0.6, "rpm": 1.2}, "a broken, loose or lost propeller"),
+        ({"noise": 3}, "something worn or loose, such as a bearing"),
+        ({"current": 0.6, "rpm": 0.8}, "a change in the vehicle"),
+        ({"current": 0.8}, "a sensor fault"),
     ],
 )
 def test_with_no_examples_the_channels_give_a_hint(motor_model, change, suggests):
     finding = motor_model.diagnose(motor(50, **change))
     assert finding.label == "unknown"
     assert f"suggests {suggests}" in finding.hint
+
+
+def test_a_vibration_that_fell_is_not_said_to_be_up(motor_model):
+    assert "is up" not in motor_model.diagnose(motor(50, vibration=0.1, noise=0.1)).hint
+
+
+def test_a_worn_bearing_is_not_hinted_as_blade_damage():
+    model = keelwatch.fit([thruster(seed=seed, duration=6) for seed in range(6)])
+    hint = model.diagnose(thruster(seed=50, duration=6, fault="bearing")).hint
+    assert "worn" in hint
+    assert "blade" not in hint
+
+
+def test_a_hint_speaks_of_one_motor_and_not_of_its_partner():
+    def pair(seed, **change):
+        """The second motor goes the other way, and less far."""
+        other = {name: factor**-0.4 for name, factor in change.items()}
+        logs = motor(seed, **change), motor(seed + 100, **other)
+        names = {"Current": "esc_current", "RPM": "esc_rpm"}
+        return Recording({f"{names[own]}_{n}": log.channels[own] for n, log in enumerate(logs, 1) for own in names})
+
+    model = keelwatch.fit([pair(seed) for seed in range(6)])
+    assert model.diagnose(pair(50, current=0.6, rpm=1.4)).hint.startswith("RPM is up and current is down")
+    assert model.diagnose(pair(50, current=1.6, rpm=0.7)).hint.startswith("Current is up and RPM is down")
 
 
 @pytest.mark.parametrize("kind", ["stuck", "dropout"])
@@ -62,7 +89,7 @@ def test_a_healthy_log_has_no_hint(motor_model):
 
 def event(label="unknown", seconds=10.0, peak=2.0, channel="surge", kind="level", severe=False):
     evidence = Evidence(channel, kind, peak, 0.0, 0.0, 1.0, 0.0, "")
-    return Event(1, "closed", 0.0, seconds, peak, (channel,), (evidence,), Finding(label, "", severe=severe))
+    return Event(1, "closed", 100.0, 100 + seconds, peak, (channel,), (evidence,), Finding(label, "", severe=severe))
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,5 @@
+import json
+import re
 import subprocess
 import sys
 from dataclasses import replace
@@ -8,6 +10,7 @@ import pytest
 
 import keelwatch
 from keelwatch import Channel, Example, Recording
+from keelwatch.diagnosis.novelty import Distances
 from keelwatch.simulate import boat, inject
 
 KNOWN = ("entanglement", "speed-bias", "thrust-loss")
@@ -89,6 +92,12 @@ def test_a_severity_may_fall_as_the_fault_grows(stroke):
     mild, bad = (model.diagnose(stroke(40, sag=sag)) for sag in (0.15, 0.38))
     assert (mild.severity, bad.severity) == pytest.approx((85, 62), abs=5)
     assert (mild.severe, bad.severe) == (False, True)
+    assert mild.severity_scale == (90, 60)
+
+
+def test_a_severity_is_shown_with_its_scale(model, tmp_path):
+    page = model.check(mission(64, "speed-bias", 0.6)).report(tmp_path / "report.html").read_text()
+    assert "where your examples run from 0.3 (mildest) to 0.7 (worst)" in page
 
 
 def test_one_severity_gives_no_estimate_and_says_so(stroke):
@@ -110,10 +119,49 @@ def test_one_severity_gives_no_estimate_and_says_so(stroke):
 def test_a_fault_unlike_any_example_is_unknown(model, change):
     log = change(mission(70))
     finding = model.diagnose(log)
-    assert finding.label == "unknown"
+    assert (finding.label, model.check(log).verdict) == ("unknown", "fault")
     assert finding.hint
     assert list(finding.probabilities) == ["healthy", *KNOWN]
-    assert {event.diagnosis.label for event in model.check(log).events} == {"unknown"}
+    assert {event.diagnosis.label for event in model.check(log).events if event.kind == "anomaly"} <= {"unknown"}
+
+
+@pytest.fixture(scope="module")
+def slowing(healthy):
+    """A model that knows only faults which slow the boat."""
+    faults = {f: [mission(20 + i, f, size) for i, size in enumerate((0.3, 0.5, 0.8))] for f in KNOWN[::2]}
+    return keelwatch.fit(healthy, faults=faults)
+
+
+def test_a_name_must_fit_the_direction_of_its_evidence(slowing):
+    # Without the limits on distance, only the direction stands between a faster boat and a fault that slows it.
+    view = replace(
+        slowing.namer.views["windows"], limits=Distances(np.inf, np.inf, np.inf, 60), offsets=np.array([0.0, 1, 1])
+    )
+    model = replace(slowing, namer=replace(slowing.namer, views={"windows": view}))
+    for seed in range(50, 54):
+        finding = model.diagnose(mission(seed, "speed-bias", 0.9))
+        assert finding.label == "unknown"
+        assert re.search(r"surge was \S+ m/s higher .* which they do not show", finding.reason)
+        assert model.diagnose(mission(seed, "entanglement")).label == "entanglement"
+
+
+@pytest.mark.parametrize("probe", ["leak", "leak_probe"])
+def test_a_leak_alone_is_not_given_a_classifiers_guess(probe):
+    def probed(log, wet_from=np.inf):
+        """With a flag, or else with an analogue probe."""
+        time = log.channels["surge"].time
+        noise = np.random.default_rng(int(1e6 * abs(log.channels["surge"].values[50]))).normal(0.2, 0.01, len(time))
+        values = (time >= wet_from) + (0.0 if probe == "leak" else noise)
+        return replace(log, channels={**without(log, "leak").channels, probe: Channel(time, values)})
+
+    faults = {"thrust-loss": [probed(mission(20, "thrust-loss", 0.1))]}
+    model = keelwatch.fit([probed(mission(seed)) for seed in range(8)], faults=faults)
+    view = replace(model.namer.views["windows"], limits=Distances(*[np.inf] * 4), offsets=np.array([0.0, 9.0]))
+    model = replace(model, namer=replace(model.namer, views={"windows": view}))
+    log = probed(mission(50), wet_from=60)
+    result = model.check(log)
+    assert (result.main_event.title, model.diagnose(log).label) == ("leak", "leak")
+    assert "thrust-loss" not in json.dumps([result.reason, result.main_event.brief, result.main_event.fault])
 
 
 def test_an_inconclusive_log_still_has_probabilities(model):

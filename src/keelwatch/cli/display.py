@@ -71,7 +71,7 @@ def _event_row(event: "Event") -> tuple[str, ...]:
     confidence, severity = wording.confidence(event), wording.severity(event)
     finding = [
         wording.event_name(event) + (f" ({confidence} likely)" if confidence else ""),
-        severity and f"severity {severity} on your examples' scale",
+        severity and f"severity {severity} {wording.severity_scale(event)}",
         f"hint: {event.diagnosis.hint}" if event.diagnosis and event.diagnosis.hint else "",
     ]
     return (

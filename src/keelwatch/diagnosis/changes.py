@@ -2,53 +2,58 @@
 
 import numpy as np
 
-from keelwatch.diagnosis.features import JITTER, MEAN, QUANTILE, RELATION, SPREAD, STEP, STRETCH
-from keelwatch.diagnosis.series import BAND, LEVEL, LINK, RESIDUAL, VIBRATION, catalogue
+from keelwatch.diagnosis.catalogue import BAND, CROSS_RESIDUAL, LEVEL, RESIDUAL, VIBRATION, catalogue
+from keelwatch.diagnosis.features import MEAN, QUANTILE, RELATION, ROUGHNESS, SEGMENT, SPREAD, STEP
 from keelwatch.diagnosis.view import View
 from keelwatch.signals.moments import filled, moments
-from keelwatch.support.types import Floats
+from keelwatch.support.types import Floats, Ints
 from keelwatch.support.words import duration, quantity
 from keelwatch.vehicle.roles import Role
 
 _MOST_CHANNELS = 3
-_CLARITY = {MEAN: 6.0, QUANTILE: 2.0, SPREAD: 2.0, STRETCH: 1.5, STEP: 1.0, JITTER: 1.0, RELATION: 0.5}
+_LEAST_SUPPORT = 0.25
+"""A channel with less than this share of the first one's support is not mentioned."""
+_CLARITY = {MEAN: 6.0, QUANTILE: 2.0, SPREAD: 2.0, SEGMENT: 1.5, STEP: 1.0, ROUGHNESS: 1.0, RELATION: 0.5}
 """Of two features that tell about as much, the one that is easier to picture is quoted."""
-_AGAINST = {LEVEL: "when healthy", RESIDUAL: "the commands explain", LINK: "the other channels explain"}
+_AGAINST = {LEVEL: "when healthy", RESIDUAL: "the commands explain", CROSS_RESIDUAL: "the other channels explain"}
 
 
-def changes(view: View, described: Floats, label: int) -> str:
-    """What these windows share with a fault's examples and not with healthy missions, most telling first."""
-    classifier = view.classifier
-    chosen, support = classifier.chosen, classifier.support(described, label).mean(axis=0)
+def shared_changes(view: View, windows: Floats, label: int) -> str:
+    """What these windows share with a fault's examples and not with healthy missions, the strongest first."""
+    selected, support = view.classifier.selected, view.classifier.support(windows, label).mean(axis=0)
     totals = np.bincount(view.columns, support)
-    clear = support * [_CLARITY[kind] for kind in view.features.meaning[0, chosen]]
-    scaling = classifier.scaling
-    healthy = scaling.centre[chosen] + classifier.means[0, chosen] * np.minimum(scaling.scale[chosen], 1e30)
-    change = filled(moments(described)[0][chosen] - healthy)
+    clear = support * [_CLARITY[kind] for kind in view.features.meaning[0, selected]]
     phrases = []
     for column in np.argsort(-totals, kind="stable")[:_MOST_CHANNELS]:
-        if totals[column] >= 0.25 * totals.max():
-            best = np.where(view.columns == column, clear, -1).argmax()
-            phrases.append(_phrase(view, chosen[best], change[best]))
+        if totals[column] >= _LEAST_SUPPORT * totals.max():
+            phrases.append(_phrase(view, windows, selected[np.where(view.columns == column, clear, -1).argmax()]))
     return "; ".join(phrases)
 
 
-def _phrase(view: View, feature: int, change: float) -> str:
-    recipe = view.features.recipe
-    layout, series = recipe.layout, catalogue(recipe.layout)
+def contradiction(view: View, windows: Floats, contrary: Ints) -> str:
+    """How the first of the contrary features moved. Any other is quoted before a cross-residual, which is obscure."""
+    is_obscure = catalogue(view.features.baseline.layout).kind[view.features.meaning[1, contrary]] == CROSS_RESIDUAL
+    return _phrase(view, windows, contrary[is_obscure.argmin()])
+
+
+def _phrase(view: View, windows: Floats, feature: int) -> str:
+    baseline, scaler = view.features.baseline, view.classifier.scaler
+    healthy = scaler.mean[feature] + view.classifier.means[0, feature] * min(scaler.deviation[feature], 1e30)
+    change = float(filled(moments(windows[:, feature])[0] - healthy))
+    layout, series = baseline.layout, catalogue(baseline.layout)
     kind, one, other, row = view.features.meaning[:, feature]
     column, partner = series.column[one], series.column[other] if kind == RELATION else series.partner[one]
     name, unit = layout.names[column], layout.columns[column].unit
-    when = f" about {duration(row * layout.step)} in" if kind in (STRETCH, STEP, JITTER) else ""
+    when = f" about {duration(row * layout.step)} in" if kind in (SEGMENT, STEP, ROUGHNESS) else ""
     if partner != column:
         return f"{name} followed {layout.names[partner]} differently"
-    if kind in (SPREAD, JITTER):
+    if kind in (SPREAD, ROUGHNESS):
         subject = f"the vibration of {name}" if series.kind[one] == VIBRATION else name
         return f"{subject} fluctuated {_times(change)} as when healthy{when}"
     if series.kind[one] in (VIBRATION, BAND):
         band = " at {:.3g} to {:.3g} Hz".format(*series.band[one]) if series.kind[one] == BAND else ""
         return f"{name} oscillated {_times(change)} as when healthy{band}{when}"
-    size = abs(change) * recipe.scale[column]
+    size = abs(change) * baseline.deviation[column]
     if layout.columns[column].role is Role.ANGLE:
         name, size, unit = f"the rate of {name}", size / layout.step, f"{unit}/s" if unit else "a second"
     amount, against = quantity(float(f"{size:.2g}"), unit), _AGAINST[series.kind[one]]

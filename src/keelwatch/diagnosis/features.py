@@ -7,19 +7,33 @@ from typing import NamedTuple
 
 import numpy as np
 
-from keelwatch.diagnosis.series import LEVEL, LINK, RESIDUAL, VIBRATION, Recipe, catalogue
+from keelwatch.diagnosis.catalogue import CROSS_RESIDUAL, LEVEL, RESIDUAL, VIBRATION, catalogue
+from keelwatch.diagnosis.series import Baseline
 from keelwatch.signals.moments import filled, moments
+from keelwatch.signals.spectra import periodogram
 from keelwatch.support.types import Floats, Ints
-from keelwatch.vehicle.roles import Role
+from keelwatch.vehicle.roles import JUDGED, Role
 
-MEAN, QUANTILE, SPREAD, RELATION, STRETCH, STEP, JITTER = range(7)
-"""A series' mean; its low, middle or high values; the log of how much it moves; how it moves with another;
-and at a set time from the start: its value, its change, and the log of its roughness."""
+MEAN = 0
+QUANTILE = 1
+"""The 10th, 50th and 90th percentiles."""
+SPREAD = 2
+"""The logarithm of how much a series moves: in all, from row to row, and in each octave."""
+RELATION = 3
+"""How one series moves with another."""
+SEGMENT = 4
+"""The mean at a set time from the start. It and the next two kinds describe only the opening of a procedure."""
+STEP = 5
+"""The change from one segment to the next."""
+ROUGHNESS = 6
+"""The logarithm of the mean change from row to row, within a segment."""
 
 FEWEST_VALUES = 3
 """In a window, for a series to be described."""
 _MOST_PAIRED = 32
 """Channels. Pairs grow with the square, and beyond this they drown the other features."""
+_BATCH_CELLS = 200_000
+"""Values that are described at once: few enough to stay in the cache."""
 
 
 class _Block(NamedTuple):
@@ -42,18 +56,40 @@ class Features:
     choice, and describe nothing but the day.
     """
 
-    recipe: Recipe
+    baseline: Baseline
     rows: int
     timed: bool
 
-    def of(self, windows: Floats) -> Floats:
-        """From shape (windows, rows, series) to (windows, features); NaN where the data is missing."""
-        return np.hstack([block.values.reshape(len(windows), -1) for block in self._blocks(windows)])
+    def describe(self, series: Floats, ends: Ints) -> Floats:
+        """Shape (ends, features), for the windows that end before these rows; all NaN for one that falls in a gap."""
+        if (lacking := int(ends.max(initial=0)) - len(series)) > 0:
+            series = np.pad(series, ((0, lacking), (0, 0)), constant_values=np.nan)
+        described = np.empty((len(ends), self.meaning.shape[1]))
+        size = max(1, _BATCH_CELLS // (self.rows * series.shape[1]))
+        for first in range(0, len(ends), size):
+            windows = series[ends[first : first + size, None] + np.arange(-self.rows, 0)]
+            values = np.hstack([block.values.reshape(len(windows), -1) for block in self._blocks(windows)])
+            has_data = ~np.isnan(windows[..., self.baseline.layout.having(*JUDGED)]).all(axis=2)
+            values[has_data.sum(axis=1) < FEWEST_VALUES] = np.nan
+            described[first : first + size] = values
+        return described
+
+    def window_ends(self, rows: int, after: int = 0) -> Ints:
+        """How many rows a mission has had when each half-overlapping window is complete, from `after` to `rows`."""
+        hop = self.rows // 2
+        first = self.rows + max(0, (after - self.rows) // hop + 1) * hop
+        return np.arange(first, (min(rows, self.rows) if self.timed else rows) + 1, hop)
+
+    def covering(self, rows: int) -> Ints:
+        """The ends of windows that cover this many rows. Fewer rows than a window holds make one short window."""
+        if self.timed or rows <= self.rows:
+            return np.array([self.rows])
+        return np.union1d(self.window_ends(rows), [rows])
 
     @cached_property
     def meaning(self) -> Ints:
         """Shape (4, features): the kind, the series, the other series of a relation, and the row if it has one."""
-        blank = np.zeros((1, self.rows, len(catalogue(self.recipe.layout).kind)))
+        blank = np.zeros((1, self.rows, len(catalogue(self.baseline.layout).kind)))
         parts = [
             [
                 np.broadcast_to(label, values.shape).ravel()
@@ -64,41 +100,47 @@ class Features:
         return np.hstack(parts)
 
     @cached_property
+    def columns(self) -> Ints:
+        """The layout's column behind each feature."""
+        columns: Ints = catalogue(self.baseline.layout).column[self.meaning[1]]
+        return columns
+
+    @cached_property
     def families(self) -> list[Ints]:
         """Groups of features that are judged apart, so that a chance likeness in one cannot outvote the others."""
-        kinds = [(MEAN, QUANTILE), (SPREAD, RELATION), (STRETCH,), (STEP,), (JITTER,)]
+        kinds = [(MEAN, QUANTILE), (SPREAD, RELATION), (SEGMENT,), (STEP,), (ROUGHNESS,)]
         return [np.flatnonzero(np.isin(self.meaning[0], group)) for group in (kinds if self.timed else kinds[:2])]
 
     @cached_property
-    def lasting(self) -> Ints:
+    def summaries(self) -> Ints:
         """The features that describe the whole window. One odd moment, such as an early start, barely moves them."""
-        return np.flatnonzero(self.meaning[0] < STRETCH)
+        return np.flatnonzero(self.meaning[0] < SEGMENT)
 
     @cached_property
     def needed(self) -> Ints:
         """Features that every healthy mission has: without one, a channel is missing or the commands are strange."""
-        layout = self.recipe.layout
-        optional = np.array([column.optional for column in layout.columns])[catalogue(layout).column]
-        return np.flatnonzero((self.meaning[0] == MEAN) & ~optional[self.meaning[1]])
+        layout = self.baseline.layout
+        optional = np.array([column.optional for column in layout.columns])
+        return np.flatnonzero((self.meaning[0] == MEAN) & ~optional[self.columns])
 
     @cached_property
     def _chosen(self) -> tuple[Ints, Ints, Ints, Ints]:
         """The series that are used; those that are described in full; those that are paired; and the commands."""
-        layout, series = self.recipe.layout, catalogue(self.recipe.layout)
+        layout, series = self.baseline.layout, catalogue(self.baseline.layout)
         commands = layout.having(Role.COMMAND)
         used = ~np.isin(series.column, layout.having(Role.ARMED))
-        used &= ~np.isin(series.kind, (RESIDUAL, LINK)) if self.timed else ~np.isin(series.column, commands)
+        used &= ~np.isin(series.kind, (RESIDUAL, CROSS_RESIDUAL)) if self.timed else ~np.isin(series.column, commands)
         levels = np.flatnonzero(used & (series.kind == LEVEL))
         paired = levels if len(levels) <= _MOST_PAIRED else levels[:0]
         return np.flatnonzero(used), np.flatnonzero(used & (series.kind <= VIBRATION)), paired, commands
 
     def _blocks(self, windows: Floats) -> Iterator[_Block]:
         used, full, paired, commands = self._chosen
-        grain = self.recipe.grain[full]
+        floor = self.baseline.noise_floor[full]
         scarce = (~np.isnan(windows)).sum(axis=1, keepdims=True) < FEWEST_VALUES
         windows = np.where(scarce, np.nan, windows)
-        if (offset := np.flatnonzero(self.recipe.offset)).size:
-            windows[..., offset] -= _quantiles(windows[..., offset], 0.5)
+        if (relative := np.flatnonzero(self.baseline.relative)).size:
+            windows[..., relative] -= _quantiles(windows[..., relative], 0.5)
         mean, deviation = moments(windows, axis=1)
         yield _Block(MEAN, mean[:, used], used)
         yield _Block(QUANTILE, _quantiles(windows[..., used], 0.1, 0.5, 0.9), used)
@@ -107,17 +149,18 @@ class Features:
         steps = np.abs(np.diff(traces, axis=1, prepend=np.nan))
         roughness, unevenness = moments(steps, axis=1)
         spreads = [deviation[:, full], np.ptp(_quantiles(traces, 0.25, 0.75), axis=1), roughness, unevenness]
-        yield _Block(SPREAD, np.log(np.stack(spreads, axis=1) + grain), full)
+        yield _Block(SPREAD, np.log(np.stack(spreads, axis=1) + floor), full)
         centred = filled(windows - mean[:, None])
         present = np.where(scarce[:, 0], np.nan, (~np.isnan(windows)).sum(axis=1))
-        yield _Block(SPREAD, np.log(_octaves(centred[..., full]) / np.sqrt(present[:, None, full]) + grain), full)
+        yield _Block(SPREAD, np.log(_octaves(centred[..., full]) / np.sqrt(present[:, None, full]) + floor), full)
 
         one, other = np.triu_indices(len(paired), 1)
-        sizes = (deviation + self.recipe.grain) * np.sqrt(present)
+        sizes = (deviation + self.baseline.noise_floor) * np.sqrt(present)
         units = centred[..., paired] / sizes[:, None, paired]
         moves = filled(np.diff(windows[..., paired], axis=1))
-        moves /= np.sqrt((moves**2).sum(axis=1, keepdims=True)) + self.recipe.grain[paired]
+        moves /= np.sqrt((moves**2).sum(axis=1, keepdims=True)) + self.baseline.noise_floor[paired]
         together, leads = units.mT @ units, moves.mT @ units[:, 1:]
+        # Fisher's transformation, drawn in a little so that a perfect correlation stays finite.
         relations = np.stack([np.arctanh(0.98 * together), leads - leads.mT], axis=1)
         yield _Block(RELATION, relations[..., one, other], paired[one], paired[other])
 
@@ -125,9 +168,10 @@ class Features:
             yield from self._course(traces, steps, full)
         elif commands.size:
             # The error per unit of each command: lost thrust shows only while that thruster is driven.
-            errors = np.flatnonzero(catalogue(self.recipe.layout).kind == RESIDUAL)[:_MOST_PAIRED]
+            errors = np.flatnonzero(catalogue(self.baseline.layout).kind == RESIDUAL)[:_MOST_PAIRED]
             effort = filled(windows[..., commands])
             gains = filled(windows[..., errors]).mT @ effort / present[:, errors, None]
+            # The constant keeps a command that is at rest from giving a huge gain.
             gains /= (effort**2).mean(axis=1)[:, None] + 0.25
             yield _Block(
                 RELATION, gains.reshape(len(gains), -1), errors.repeat(len(commands)), np.tile(commands, len(errors))
@@ -143,11 +187,12 @@ class Features:
 
         # A start is a step response, so it is cut finely at first and coarsely later.
         doubling = np.append(0, 2 ** np.arange(1, (self.rows - 1).bit_length()))
-        yield _Block(STRETCH, _segments(traces, doubling), full, row=middles(doubling))
-        yield _Block(STRETCH, _segments(traces, even(8)) - _quantiles(traces, 0.5), full, row=middles(even(8)))
+        yield _Block(SEGMENT, _segments(traces, doubling), full, row=middles(doubling))
+        yield _Block(SEGMENT, _segments(traces, even(8)) - _quantiles(traces, 0.5), full, row=middles(even(8)))
         yield _Block(STEP, np.diff(_segments(traces, even(16)), axis=1), full, row=even(16)[1:, None])
+        floor = self.baseline.noise_floor[full]
         for starts in doubling, even(4):
-            yield _Block(JITTER, np.log(_segments(steps, starts) + self.recipe.grain[full]), full, row=middles(starts))
+            yield _Block(ROUGHNESS, np.log(_segments(steps, starts) + floor), full, row=middles(starts))
 
 
 def _quantiles(windows: Floats, *shares: float) -> Floats:
@@ -161,16 +206,16 @@ def _quantiles(windows: Floats, *shares: float) -> Floats:
 
 
 def _segments(windows: Floats, starts: Ints) -> Floats:
-    """The mean of each stretch of rows, with shape (windows, starts, series)."""
+    """The mean of each segment of the rows, with shape (windows, starts, series)."""
     counts = np.add.reduceat(~np.isnan(windows), starts, axis=1, dtype=np.intp)
     means: Floats = np.add.reduceat(filled(windows), starts, axis=1) / np.where(counts, counts, np.nan)
     return means
 
 
 def _octaves(centred: Floats) -> Floats:
-    """The amplitude in each octave, up to a constant, with shape (windows, octaves, series)."""
-    rows = centred.shape[1]
-    spectrum = np.fft.rfft(centred * np.hanning(rows + 2)[1:-1, None], axis=1)
-    starts = sorted({1, *(start for k in range(1, 8) if (start := spectrum.shape[1] >> k) >= 2)})
-    amplitudes: Floats = np.sqrt(np.add.reduceat(spectrum.real**2 + spectrum.imag**2, starts, axis=1) / rows)
+    """The root of the tapered window's energy in each octave, with shape (windows, octaves, series)."""
+    # A Hann taper keeps 3/8 of the energy, and half of that lies at positive frequencies.
+    energy = periodogram(centred.mT).mT * (centred.shape[1] + 1) * 3 / 16
+    starts = sorted({1, *(start for k in range(1, 8) if (start := energy.shape[1] >> k) >= 2)})
+    amplitudes: Floats = np.sqrt(np.add.reduceat(energy, starts, axis=1))
     return amplitudes

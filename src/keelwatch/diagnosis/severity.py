@@ -4,33 +4,32 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from keelwatch.diagnosis.weighing import Scaling, standing_out, weigh
+from keelwatch.diagnosis.selection import Scaler, select
+from keelwatch.diagnosis.settings import DiagnosisSettings
+from keelwatch.signals.folds import deal
 from keelwatch.signals.moments import filled, moments
 from keelwatch.support.types import Bools, Floats, Ints, State
 
-_RIDGE = 0.2
-_POWER = 4
-_FOLDS = 6
-_MOST_STRETCH = 2.0
-_Z = 1.645
-"""Standard deviations on each side of a 90% interval."""
+_COVERAGE = 0.9
+_SEVERE = 0.75
+"""A severity in the worst quarter of the examples' range, or beyond, is severe."""
 
 
 @dataclass(frozen=True, eq=False)
-class Graded:
-    """Windows, each with its severity and the number of its recording."""
+class GradedWindows:
+    """Windows' features, each with its severity and the number of its recording."""
 
     features: Floats
     severities: Floats
     logs: Ints
 
-    def where(self, rows: Bools) -> "Graded":
+    def where(self, rows: Bools) -> "GradedWindows":
         """Some of the windows."""
-        return Graded(self.features[rows], self.severities[rows], self.logs[rows])
+        return GradedWindows(self.features[rows], self.severities[rows], self.logs[rows])
 
-    def joined(self, other: "Graded") -> "Graded":
+    def joined(self, other: "GradedWindows") -> "GradedWindows":
         """These windows and others."""
-        return Graded(*map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True)))
+        return GradedWindows(*map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True)))
 
     @property
     def averaging(self) -> Floats:
@@ -41,87 +40,98 @@ class Graded:
 
 
 @dataclass(frozen=True, eq=False)
-class _Line:
-    """A ridge regression on the features that follow the severity best."""
+class _Regression:
+    """A ridge regression on the features that follow the severity best. All recordings count equally."""
 
-    chosen: Ints
-    scaling: Scaling
+    selected: Ints
+    scaler: Scaler
     slopes: Floats
     intercept: float
 
     @classmethod
-    def fit(cls, data: Graded, moved: Floats) -> "_Line":
-        features, averaging = data.features, data.averaging
-        share = averaging.mean(axis=0)
-        units = filled(Scaling.of(features).units(features))
-        middles, middle = share @ units, float(share @ data.severities)
-        units, targets = units - middles, data.severities - middle
-        explained = ((share * targets) @ units) ** 2 / ((share @ units**2) * (share @ targets**2) + 1e-30)
-        chosen, weight = weigh(units, explained * moved, _POWER)
-        weighted = units[:, chosen] * weight
-        noise = np.diag(_RIDGE / share / len(share))
-        slopes = weighted.T @ np.linalg.solve(weighted @ units[:, chosen].T + noise, targets)
-        # Windows in which the fault lies dormant flatten the line, so it is stretched to fit whole recordings.
-        fitted = averaging @ units[:, chosen] @ slopes
-        slopes *= np.clip(fitted @ (averaging @ targets) / (fitted @ fitted + 1e-300), 1, _MOST_STRETCH)
-        return cls(chosen, Scaling.of(features[:, chosen]), slopes, middle - float(middles[chosen] @ slopes))
+    def fit(cls, data: GradedWindows, affected: Floats, settings: DiagnosisSettings) -> "_Regression":
+        """`affected` says, from 0 to 1, how clearly the fault moves each feature at all."""
+        averaging = data.averaging
+        shares = averaging.mean(axis=0)
+        values = filled(Scaler.fit(data.features).standardised(data.features))
+        means, mean_severity = shares @ values, float(shares @ data.severities)
+        values, targets = values - means, data.severities - mean_severity
+        r_squared = ((shares * targets) @ values) ** 2 / ((shares @ values**2) * (shares @ targets**2) + 1e-30)
+        selected, weights = select(values, r_squared * affected, settings)
 
-    def at(self, features: Floats) -> Floats:
-        return filled(self.scaling.units(features[:, self.chosen])) @ self.slopes + self.intercept
+        # The dual form, since there are fewer windows than features.
+        values, weighted = values[:, selected], values[:, selected] * weights
+        penalties = np.diag(settings.severity_ridge / shares / len(shares))
+        slopes = weighted.T @ np.linalg.solve(weighted @ values.T + penalties, targets)
+        # Windows in which the fault lies dormant flatten the slope (regression dilution), so it is rescaled to fit
+        # whole recordings.
+        fitted = averaging @ values @ slopes
+        slopes *= np.clip(fitted @ (averaging @ targets) / (fitted @ fitted + 1e-300), 1, settings.most_rescaling)
+        intercept = mean_severity - float(means[selected] @ slopes)
+        return cls(selected, Scaler.fit(data.features[:, selected]), slopes, intercept)
+
+    def predict(self, features: Floats) -> Floats:
+        return filled(self.scaler.clipped(features[:, self.selected])) @ self.slopes + self.intercept
 
 
 @dataclass(frozen=True, eq=False)
-class Gauge:
-    """A linear estimate of one fault's severity."""
+class SeverityModel:
+    """A linear estimate of one fault's severity, with a 90% prediction interval."""
 
-    line: _Line
+    regression: _Regression
     margin: float
-    """Half the width of the 90% interval, for a long recording."""
-    scatter: float
-    """The same for one window within a recording."""
+    """Half the width of the interval, for a long recording."""
+    window_margin: float
+    """What the scatter between a recording's windows adds to that, for one window."""
     mildest: float
     worst: float
     """The examples' two ends. The worst is the smaller where the unit counts what is left, such as an opening."""
 
     @classmethod
-    def fit(cls, examples: Graded, healthy: Graded) -> "Gauge":
+    def fit(cls, examples: GradedWindows, healthy: GradedWindows, settings: DiagnosisSettings) -> "SeverityModel":
         """From examples of at least two severities, and healthy windows with a severity of 0.
 
         Health anchors the line if that predicts the examples better: it does for a cut's length, not for an opening.
         """
-        levels, level = np.unique(examples.severities, return_inverse=True)
+        from scipy.special import ndtri, stdtrit  # here, since checking does without SciPy
+
+        levels = np.unique(examples.severities).tolist()
         usual, deviation = moments(healthy.features)
-        moved = filled(standing_out(moments((examples.features - usual) ** 2)[0], deviation**2))
+        squared_effect = moments((examples.features - usual) ** 2)[0]
+        affected = filled(squared_effect / (squared_effect + (settings.clear_effect * deviation) ** 2 + 1e-12))
         trials = []
         for anchor in healthy, healthy.where(np.zeros(len(healthy.logs), dtype=bool)):
             # Whole severities are held out: repeats of one damaged propeller would vouch for each other.
-            errors = np.empty(len(level))
-            for fold in range(min(_FOLDS, len(levels))):
-                out = level % _FOLDS == fold
-                line = _Line.fit(examples.where(~out).joined(anchor), moved)
-                errors[out] = line.at(examples.features[out]) - examples.severities[out]
-            means = examples.averaging @ errors
-            trials.append((np.sqrt(np.mean(means**2)), np.std(errors - means @ (examples.averaging > 0)), anchor))
+            errors = np.empty(len(examples.logs))
+            for fold in deal(levels, settings.folds):
+                out = np.isin(examples.severities, fold)
+                regression = _Regression.fit(examples.where(~out).joined(anchor), affected, settings)
+                errors[out] = regression.predict(examples.features[out]) - examples.severities[out]
+            by_log = examples.averaging @ errors
+            trials.append((np.sqrt(np.mean(by_log**2)), np.std(errors - by_log @ (examples.averaging > 0)), anchor))
         error, scatter, anchor = min(trials, key=lambda trial: trial[0])
-        line = _Line.fit(examples.joined(anchor), moved)
-        student = _Z + 2 / len(levels)  # close to Student's t, for as many degrees of freedom
-        # The examples' end that reads further from health is the worse.
-        ends = sorted(levels[[0, -1]].tolist(), key=lambda end: abs(end - line.at(healthy.features).mean()))
-        return cls(line, student * float(error), _Z * float(scatter), *ends)
+
+        regression, upper = _Regression.fit(examples.joined(anchor), affected, settings), (1 + _COVERAGE) / 2
+        of_health = regression.predict(healthy.features).mean()
+        mildest, worst = sorted((levels[0], levels[-1]), key=lambda end: abs(end - of_health))
+        return cls(
+            regression, float(stdtrit(len(levels), upper) * error), float(ndtri(upper) * scatter), mildest, worst
+        )
 
     @classmethod
-    def from_state(cls, state: State) -> "Gauge":
+    def from_state(cls, state: State) -> "SeverityModel":
         """The inverse of `dataclasses.asdict`."""
-        built: State = {"line": _Line(**state["line"] | {"scaling": Scaling(**state["line"]["scaling"])})}
+        regression = state["regression"] | {"scaler": Scaler(**state["regression"]["scaler"])}
+        built: State = {"regression": _Regression(**regression)}
         return cls(**state | built)
 
-    def read(self, features: Floats) -> tuple[float, float, float]:
+    def estimate(self, features: Floats) -> tuple[float, float, float]:
         """The severity over these windows, and the ends of its interval."""
         least = 0.0 if min(self.mildest, self.worst) >= 0 else -np.inf
-        estimate = max(float(self.line.at(features).mean()), least)
-        margin = float(np.hypot(self.margin, self.scatter / np.sqrt(len(features))))
+        estimate = max(float(self.regression.predict(features).mean()), least)
+        margin = float(np.hypot(self.margin, self.window_margin / np.sqrt(len(features))))
         return estimate, max(estimate - margin, least), estimate + margin
 
     def is_severe(self, severity: float) -> bool:
-        """Whether it lies in the worst quarter of the examples' range, or beyond."""
-        return (severity - self.mildest) / (self.worst - self.mildest) >= 0.75
+        """Whether it is as bad as the worst of the examples, or nearly."""
+        return (severity - self.mildest) / (self.worst - self.mildest) >= _SEVERE

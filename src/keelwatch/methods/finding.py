@@ -26,6 +26,8 @@ class Finding:
     """What the pattern of channels suggests, where no example backs it."""
     severe: bool = False
     """Whether the severity is as bad as the worst of the examples, or nearly."""
+    severity_scale: tuple[float, float] | None = None
+    """The severities of the mildest example and of the worst."""
 
     @property
     def sure(self) -> bool:
@@ -34,5 +36,4 @@ class Finding:
 
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON values."""
-        interval = self.severity_interval
-        return asdict(self) | {"severity_interval": list(interval) if interval else None}
+        return {name: list(value) if isinstance(value, tuple) else value for name, value in asdict(self).items()}

@@ -5,6 +5,7 @@ import numpy as np
 from keelwatch.checks.leak import LEAK
 from keelwatch.logs.recording import name_key
 from keelwatch.methods.residual import migration as residual
+from keelwatch.signals.layout import Layout
 from keelwatch.support.types import State
 from keelwatch.vehicle.names import names_a_leak
 
@@ -25,6 +26,8 @@ def _from_format_1(state: State) -> State:
     return state | {
         "detector": _detector(state["summary"]["method"], state["detector"], len(columns)),
         "sensors": sensors | {"tolerance": 1e-6 * np.fmax(np.abs(sensors["low"]), np.abs(sensors["high"]))},
+        "namer": state["namer"] and _namer(state["namer"], state["layout"]),
+        "hints": state["hints"] | {"unbalance": np.full(len(columns), np.nan)},
         "vehicle": None,
         "baselines": {LEAK: dry},
         "durations": None,
@@ -39,3 +42,9 @@ def _detector(method: str, state: State, columns: int) -> State:
     if method == "gan-lenet":
         return state | {"guard": residual.upgrade(state["guard"], columns)}
     return residual.upgrade(state, columns)
+
+
+def _namer(state: State, layout: State) -> State:
+    from keelwatch.diagnosis.migration import upgrade  # here, so that a model without examples opens sooner
+
+    return upgrade(state, Layout.from_state(layout))

@@ -40,6 +40,13 @@ def severity(event: Event) -> str:
     return f"{finding.severity:.3g}" + (f" ({low:.3g} to {high:.3g})" if low < high else "")
 
 
+def severity_scale(event: Event) -> str:
+    """What an event's severity is measured against, as a phrase to follow it."""
+    if event.diagnosis is None or event.diagnosis.severity_scale is None:
+        return "on your examples' scale"
+    return "where your examples run from {:.3g} (mildest) to {:.3g} (worst)".format(*event.diagnosis.severity_scale)
+
+
 def advice_label(verdict: str, advice: str | None, peak: float | None = None) -> str:
     """The advice in a word or two. After an alarm, a bare "continue" would read as an all-clear."""
     if advice is None:
