@@ -4,7 +4,7 @@ import math
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -134,13 +134,14 @@ def _trials(model: Model, results: Sequence[Result], rows: int) -> list[_Trial]:
     trials: list[_Trial] = []
     for number, result in enumerate(results):
         engine, reached = Engine(model.detectors), -math.inf
+        located = model.layout.locate(list(result.log.channels))
+        log = replace(result.log, channels={name: result.log.channels[name] for name in located})
         for onset in np.concatenate(onsets)[chosen[places[chosen] == number]]:
-            for _ in engine.push(result.log.between(reached, onset)):
+            for _ in engine.push(log.between(reached, onset)):
                 pass
             reached = onset
-            stretch = result.log.between(onset, onset + rows * model.layout.step)
-            located = model.layout.locate(list(stretch.channels)).items()
-            names = {column: name for name, column in located if np.isfinite(stretch.channels[name].values).any()}
+            stretch = log.between(onset, onset + rows * model.layout.step)
+            names = {located[name]: name for name, each in stretch.channels.items() if np.isfinite(each.values).any()}
             trials.append(_Trial(model, _fork(engine, model), stretch, names, (-1) ** len(trials)))
     return trials
 

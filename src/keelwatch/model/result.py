@@ -1,12 +1,14 @@
 """The outcome of checking one log."""
 
+from __future__ import annotations
+
 import math
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -16,8 +18,6 @@ from keelwatch.alarms.readings import Readings
 from keelwatch.checks.thrusters import ThrusterHistory
 from keelwatch.logs.recording import Channel, Recording
 from keelwatch.methods.base import Scores
-from keelwatch.model.engine import Detectors
-from keelwatch.model.summary import Summary
 from keelwatch.model.tables import Events, Thrusters
 from keelwatch.model.timeline import Timeline
 from keelwatch.signals.frames import Frames
@@ -26,6 +26,10 @@ from keelwatch.support.types import Floats, State
 from keelwatch.support.words import rounded
 from keelwatch.vehicle.description import Vehicle
 from keelwatch.vehicle.roles import Role
+
+if TYPE_CHECKING:  # a check with no model does not wait for these to load
+    from keelwatch.model.engine import Detectors
+    from keelwatch.model.summary import Summary
 
 
 @dataclass(frozen=True, eq=False)

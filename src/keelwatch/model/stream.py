@@ -1,27 +1,32 @@
 """Checking a mission as it arrives."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
-from keelwatch.alarms.coverage import Coverage
 from keelwatch.alarms.events import Event, worst_first
 from keelwatch.alarms.monitor import Checked, Monitor
-from keelwatch.alarms.readings import Readings
 from keelwatch.alarms.verdict import standing_advice
 from keelwatch.checks.signals import Sampler, Signals
-from keelwatch.diagnosis.episodes import Episodes
 from keelwatch.errors import UsageError
 from keelwatch.logs import Source
 from keelwatch.logs.options import ReadOptions
 from keelwatch.logs.recording import Recording
 from keelwatch.logs.timing.chunks import ChunkClock
-from keelwatch.model.engine import Engine
 from keelwatch.model.tables import Thrusters
 from keelwatch.support.types import Bools
 from keelwatch.support.words import series
 from keelwatch.vehicle.description import Vehicle
 from keelwatch.vehicle.translation import Translation, Translator
+
+if TYPE_CHECKING:  # a check with no model does not wait for these to load
+    from keelwatch.alarms.coverage import Coverage
+    from keelwatch.alarms.readings import Readings
+    from keelwatch.diagnosis.episodes import Episodes
+    from keelwatch.model.engine import Engine
 
 
 @dataclass(frozen=True)

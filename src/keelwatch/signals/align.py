@@ -41,7 +41,7 @@ class Aligner:
     def __init__(self, layout: Layout, *, block_rows: int | None = None) -> None:
         # A command becomes many terms. Arrays of several megabytes cost a page fault for each page, every time.
         waves = sum(column.wave for column in layout.columns)
-        width = len(layout.columns) + waves // 8 + 40 * len(layout.having(Role.COMMAND))
+        width = len(layout.columns) + waves // 8 + 12 * len(layout.having(Role.COMMAND))
         self._block = block_rows or max(16, _CELLS // width)
         self._waiting: dict[tuple[int, ...], _Samples] = {}
         self._next_row: int | None = None
