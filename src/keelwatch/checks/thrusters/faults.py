@@ -1,5 +1,6 @@
 """From estimates of loss to a fault: whether there is one, whose it is, and whether it still stands."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -32,10 +33,12 @@ class Fault:
     changed: bool
     """It was seen to begin at `since`. Otherwise it was there when the thruster was first used."""
     score: float
+    is_recent: bool = False
+    """The share comes from the time since a change, and the whole mission would understate the loss."""
 
     @property
     def state(self) -> str:
-        """ "weak", "dead" or "reversed"."""
+        """One of "weak", "dead" and "reversed"."""
         return "reversed" if self.share < _REVERSED else "dead" if self.share < _DEAD else "weak"
 
 
@@ -65,7 +68,8 @@ class Group:
         for tick, score in enumerate(best):
             if score > (_SUPPORTED / SURE if self.fault else 1):
                 self.fault = self._revised(losses, tick, scores[tick].tolist(), silent[tick].tolist())
-            if self.fault and all(sound[tick][each] for each in self.fault.suspects):
+            is_diluted = self.fault and self.fault.is_recent and not losses.changed[tick, self.members[0]]
+            if self.fault and not is_diluted and all(sound[tick][each] for each in self.fault.suspects):
                 self.fault = None
             faults.append(self.fault)
         return faults
@@ -73,18 +77,21 @@ class Group:
     def _revised(self, losses: Losses, tick: int, scores: list[float], silent: list[bool]) -> Fault | None:
         ranked = sorted(zip(scores, self.members, strict=True), key=lambda pair: (-round(pair[0], 6), pair[1]))
         (score, leader), sureness = ranked[0], losses.sureness[tick].tolist()
-        rivals = [each for _, each in ranked if sureness[leader] ** 2 - max(sureness[each], 0) ** 2 < _RIVAL]
+        least = math.sqrt(max(sureness[leader] ** 2 - _RIVAL, 0))
+        rivals = [each for _, each in ranked if sureness[each] > least or each == leader]
         suspects = tuple([each for each in rivals if silent[each]] or rivals)
         old, leader = self.fault, suspects[0]
         if old and leader not in old.suspects and score <= 1:
             return old
+        if old and old.is_recent and not losses.changed[tick, leader] and score < old.score:
+            return old
         if old and len(old.suspects) == 1 and old.suspects[0] in suspects:
             suspects, leader = old.suspects, old.suspects[0]  # what earlier manoeuvres decided stays decided
         share, error = 1 - float(losses.loss[tick, leader]), float(losses.error[tick, leader])
-        if silent[leader]:
+        if silent[leader] and share < 0.5:
             share = 0.0
         since, changed = float(losses.since[tick, leader]), bool(losses.changed[tick, leader])
-        new = Fault(suspects, share, error, since, changed, max(score, 1.0))
+        new = Fault(suspects, share, error, since, changed, max(score, 1.0), changed)
         return replace(new, since=old.since, changed=old.changed) if old and leader in old.suspects else new
 
 

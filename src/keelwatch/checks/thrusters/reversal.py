@@ -8,12 +8,12 @@ import numpy as np
 
 from keelwatch.checks.thrusters.axes import ACCELERATION, RATE, RIGHTING, Axis
 from keelwatch.checks.thrusters.moments import samples
-from keelwatch.signals.filters import Smoother
+from keelwatch.signals.filters import Smoothers
 from keelwatch.support.types import Floats
 
 _LARGE_LEVER = 1 / 3
-_MEMORY = 100
-"""Ticks of work."""
+_MEMORIES = np.array([10, 100])
+"""Ticks of work. The short one soon forgets how the thruster was, and the long one gathers scarce manoeuvres."""
 _SPINNING = 0.15
 """The root mean square rate, in rad/s, that shows the thrusters to move the vehicle, and not only to hold it."""
 _LIKE_ITS_PARTNER = (-3.0, -1 / 3)
@@ -25,21 +25,20 @@ class Reversal:
 
     def __init__(self, axis: Axis) -> None:
         self._axis = axis
-        self._sum = Smoother(_MEMORY)
+        self._sum = Smoothers(_MEMORIES.tolist())
 
     def push(self, grams: Floats) -> tuple[Floats, Floats]:
         """Shape (ticks, the axis's thrusters): each one's share, and by how many deviations it is reversed."""
-        axis, share = self._axis, np.zeros((len(grams), len(self._axis.thrusters)))
-        sureness, candidates = share.copy(), np.flatnonzero(np.abs(axis.levers) > _LARGE_LEVER)
-        if not candidates.size:
-            return share, sureness
-        sums = _MEMORY * self._sum(grams.reshape(len(grams), -1)).reshape(grams.shape)
-        spins = sums[:, RATE, RATE] > _SPINNING**2 * sums[:, axis.constant, axis.constant]
-        if not (ticks := np.flatnonzero(spins & (samples(sums) > 2 * _FEWEST_SAMPLES))).size:
-            return share, sureness
-        for place in candidates.tolist():
-            share[ticks, place], sureness[ticks, place] = self._test(sums[ticks], place)
-        return share, sureness
+        axis, candidates = self._axis, np.flatnonzero(np.abs(self._axis.levers) > _LARGE_LEVER).tolist()
+        share, sureness = np.zeros((2, len(_MEMORIES), len(grams), len(axis.thrusters)))
+        if not candidates:
+            return share[0], sureness[0]
+        sums = (_MEMORIES[:, None, None] * self._sum(grams.reshape(len(grams), -1))).reshape(-1, *grams.shape)
+        spins = sums[..., RATE, RATE] > _SPINNING**2 * sums[..., axis.constant, axis.constant]
+        tested = spins & (samples(sums) > 2 * _FEWEST_SAMPLES)
+        for place in candidates if tested.any() else ():
+            share[tested, place], sureness[tested, place] = self._test(sums[tested], place)
+        return np.choose(sureness.argmax(axis=0), share), sureness.max(axis=0)
 
     def _test(self, sums: Floats, place: int) -> tuple[Floats, Floats]:
         axis, unit = self._axis, np.eye(self._axis.columns)

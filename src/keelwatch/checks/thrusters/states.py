@@ -76,7 +76,7 @@ def doubt(mission: Mission, now: tuple[ThrusterHealth, ...]) -> str | None:
         )
     unknown = [place for place, each in enumerate(now) if each.state == "unknown"]
     # No manoeuvre could clear a thruster with little leverage, or none, so it counts only if it reads low.
-    unknown = [place for place in unknown if not mission.faint[place] or (now[place].share or 1) < _HALF]
+    unknown = [place for place in unknown if not mission.faint[place] or (now[place].interval or (0, 1))[1] < 1]
     if not unknown:
         return None
     thrusters, share = _lowest(mission, now, 1 - LEAST_LOSS)

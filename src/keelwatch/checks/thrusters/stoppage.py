@@ -14,7 +14,10 @@ _LEAST_CURRENT = 2.0
 _COLLAPSED, _RECOVERED = 0.2, 0.5
 """Shares of the current that the commands should draw."""
 _LARGE_PART, _ABOUT = 0.35, 0.4
-"""A thruster's current is missing if it should be a large part of the battery's, which falls short by about as much."""
+"""A thruster's current is missing if it should be a large part of the battery's, which falls short by about as much.
+
+It must also be more than switching off the lights would explain.
+"""
 _ASKED = 0.25
 """The demand on an axis to which any vehicle responds."""
 _MOVING = {"down": 0.03, "yaw": 0.05}
@@ -64,10 +67,10 @@ class Stoppage:
             if not math.isnan(load + current):
                 self._judge(time, lines[-1], load, rest, current, demand, motion)
             stops.append(self.stop)
-            doubtful.append(self._since is not None and self._votes >= 0)
+            doubtful.append(self._since is not None and self._votes > -_MOST_VOTES // 2)
         idle, slope = np.array(lines).T
         draws, missing = slope[:, None] * loads, (idle + slope * total - measured[:, 0])[:, None]
-        is_large = draws > np.maximum(_LARGE_PART * slope * total, _LEAST_CURRENT / 2)[:, None]
+        is_large = draws > np.maximum(_LARGE_PART * slope * total, 2 * _LEAST_CURRENT)[:, None]
         starved = is_large & (np.abs(missing - draws) < _ABOUT * draws)
         return stops, np.array(doubtful), starved
 
@@ -113,6 +116,8 @@ class Stoppage:
             for asked, moved, least in zip(demand[1:], motion[1:], _MOVING.values(), strict=True)
             if abs(asked) > _ASKED and not math.isnan(moved)
         ]
+        if demand[1] < -_ASKED and motion[1] < -_MOVING["down"]:
+            del follows[0]  # buoyancy lifts it anyway
         if demand[0] > _ASKED and self._speed[1] and motion[0] >= 0:
             follows.append(motion[0] > _COASTING * demand[0] * self._speed[0] / self._speed[1])
         return len(follows) - 2 * sum(follows)
