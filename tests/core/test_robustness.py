@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import keelwatch
-from keelwatch.simulate import boat, inject
+from keelwatch.simulate import boat, inject, rov
 from keelwatch.simulate.export import as_table
 
 TIME = pl.col("time")
@@ -164,3 +164,9 @@ def test_the_threshold_follows_the_healthy_missions():
         passed = sum(peak > 1 for peak in calibration.peaks)
         assert calibration.promised >= (passed + 1) / 13 - 1e-9
     assert len({model.summary.calibration.thresholds["method"] for model in models}) > 2
+
+
+def test_random_mixtures_are_kept_for_two_thrusters_and_dropped_where_six_would_overfit(model):
+    dives = keelwatch.fit([rov(seed=seed, duration=90) for seed in range(5)])
+    assert [each.detector.design.commands.mixing.shape[1] for each in (model, dives)] == [32, 0]
+    assert [dives.check(rov(seed=seed, duration=90)).verdict for seed in range(20, 26)].count("fault") <= 2

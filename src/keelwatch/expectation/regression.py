@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from keelwatch.support.types import Bools, Floats
+from keelwatch.support.types import Bools, Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +36,8 @@ class Sums:
     def __init__(self) -> None:
         self.square: Floats = np.zeros(())
         self.cross: Floats = np.zeros(())
+        self.total: Floats = np.zeros(())
+        """Each target's sum of squares."""
         self.lacking: dict[int, Floats] = {}
         """For a target with gaps, the part of `square` that comes from its missing rows."""
 
@@ -45,10 +47,27 @@ class Sums:
         rows = slice(None) if terms.known.all() and not missing.any() else terms.known & ~missing.all(axis=1)
         values, targets, missing = terms.values[rows], targets[rows], missing[rows]
         self.square = self.square + values.T @ values
-        self.cross = self.cross + values.T @ (np.where(missing, 0.0, targets) if missing.any() else targets)
+        targets = np.where(missing, 0.0, targets) if missing.any() else targets
+        self.cross = self.cross + values.T @ targets
+        self.total = self.total + np.einsum("ij,ij->j", targets, targets)
         for target in np.flatnonzero(missing.any(axis=0)).tolist():
             gaps = values[missing[:, target]]
             self.lacking[target] = self.lacking.get(target, 0.0) + gaps.T @ gaps
+
+    def only(self, terms: Ints) -> "Sums":
+        """The same rows, with some of their terms."""
+        kept, among = Sums(), np.ix_(terms, terms)
+        kept.square, kept.cross, kept.total = self.square[among], self.cross[terms], self.total
+        kept.lacking = {target: part[among] for target, part in self.lacking.items()}
+        return kept
+
+    def squared_errors(self, weights: Floats) -> Floats:
+        """For each target, summed over these rows."""
+        fitted = (self.square @ weights * weights).sum(axis=0)
+        for target, part in self.lacking.items():
+            fitted[target] -= weights[:, target] @ part @ weights[:, target]
+        errors: Floats = self.total - 2 * (self.cross * weights).sum(axis=0) + fitted
+        return errors
 
 
 def solve(parts: Sequence[Sums], ridge: float) -> Floats:

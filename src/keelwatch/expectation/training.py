@@ -14,12 +14,14 @@ from keelwatch.expectation.targets import Targets
 from keelwatch.signals.folds import Block
 from keelwatch.signals.frames import Frames
 from keelwatch.signals.layout import Layout
-from keelwatch.signals.moments import moments
+from keelwatch.signals.moments import filled, moments
 from keelwatch.support.types import Floats
 from keelwatch.vehicle.roles import JUDGED, Role
 
 FREE_RUN_RIDGE, _ONE_STEP_RIDGE = 1e-4, 1e-3
 """Both sets of terms are of order 1, and highly collinear. These only keep the solutions stable."""
+_WORTH = 1.5
+"""The mixtures are kept if they divide some target's squared error by this, and do no harm overall."""
 _PIECE_ROWS = 768
 """The terms of a whole log can outweigh it many times, so they are made a piece at a time."""
 _SAMPLED_ROWS = 20_000
@@ -53,9 +55,9 @@ def plan_design(
 
 def cross_fit(
     design: Design, healthy: Sequence[Frames], folds: Sequence[Sequence[Block]]
-) -> tuple[Weights, list[HeldOut]]:
-    """The weights from all the rows, and every block's errors under the weights from the other folds."""
-    sums = [_sums(design, healthy, blocks) for blocks in folds]
+) -> tuple[Design, Weights, list[HeldOut]]:
+    """The design as it is kept, its weights from all the rows, and each block's errors under the other folds'."""
+    design, sums = _pruned(design, [_sums(design, healthy, blocks) for blocks in folds])
     held_out = []
     for fold, blocks in enumerate(folds):
         weights = _weights(design, [*sums[:fold], *sums[fold + 1 :]])
@@ -63,7 +65,30 @@ def cross_fit(
             predictor = Predictor(design, weights)
             pieces = [(own, predictor.push(frames)) for own, frames in _pieces(design, healthy, block)]
             held_out.append(HeldOut(block, fold, [_compact(errors) for own, errors in pieces if own]))
-    return _weights(design, sums), held_out
+    return design, _weights(design, sums), held_out
+
+
+def _pruned(design: Design, sums: list[tuple[Sums, Sums]]) -> tuple[Design, list[tuple[Sums, Sums]]]:
+    """Drop the random mixtures unless they clearly lower the held-out errors. With many thrusters they overfit."""
+    mixing, full = design.commands.mixing, [free_run for free_run, _ in sums]
+    if not mixing.size:
+        return design, sums
+    # Each lag has the commands' own curves and then the mixtures, and the constant comes last.
+    terms = np.arange(len(full[0].square))
+    curves = (len(terms) - 1) // len(design.settings.lags)
+    plain = [part.only(terms[terms % curves < curves - mixing.shape[1]]) for part in full]
+    gains = np.log(_held_out_errors(plain) / _held_out_errors(full))
+    if filled(gains).max() > np.log(_WORTH) and filled(gains).mean() > 0:
+        return design, sums
+    pruned = replace(design, commands=replace(design.commands, mixing=mixing[:, :0]))
+    return pruned, [(part, one_step) for part, (_, one_step) in zip(plain, sums, strict=True)]
+
+
+def _held_out_errors(parts: Sequence[Sums]) -> Floats:
+    others = ([other for other in parts if other is not part] for part in parts)
+    errors = [part.squared_errors(solve(rest, FREE_RUN_RIDGE)) for part, rest in zip(parts, others, strict=True)]
+    total: Floats = np.maximum(np.sum(errors, axis=0), 1e-300)
+    return total
 
 
 def _pieces(design: Design, healthy: Sequence[Frames], block: Block) -> Iterator[tuple[bool, Frames]]:

@@ -66,7 +66,7 @@ def _fit(training: Training, settings: Settings, expectation: ExpectationSetting
     if rows < _SPAN_SUPPORT * settings.spans[-1]:
         settings = replace(settings, spans=settings.spans[:-1])
     design = plan_design(layout, healthy, expectation.on_grid(layout.step), training.neutrals, training.seed)
-    weights, held_out = cross_fit(design, healthy, training.folds(_FOLDS))
+    design, weights, held_out = cross_fit(design, healthy, training.folds(_FOLDS))
     held_out = [held for held in held_out if held.pieces]
     training.progress("Learning", 0.4)
 
