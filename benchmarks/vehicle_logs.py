@@ -19,6 +19,8 @@ from pymavlink import DFReader, mavutil
 from pymavlink.dialects.v20 import ardupilotmega
 
 from keelwatch import read
+from keelwatch.simulate import rov
+from keelwatch.simulate.export import write_log
 
 HOUR_BYTES = 37_000_000
 
@@ -97,15 +99,18 @@ def whole_process(*arguments):
 
 def check_an_hour(data):
     with tempfile.TemporaryDirectory() as folder:
-        make_dataflash(data, path := Path(folder, "hour.BIN"), HOUR_BYTES)
+        make_dataflash(data, real := Path(folder, "real.BIN"), HOUR_BYTES)
+        write_log(rov(seed=77, duration=3600), simulated := Path(folder, "simulated.BIN"))
         parse = "import sys, mavparser; "
         commands = {
             "`keelwatch check`": ("-m", "keelwatch", "check"),
             "mavparser, to a list": ("-c", parse + "mavparser.parse(sys.argv[1])"),
             "mavparser, keeping nothing": ("-c", parse + "all(mavparser.parse(sys.argv[1], mode='iterator'))"),
         }
-        rows = [(name, whole_process(*command, path)) for name, command in commands.items()]
-    print_table("An hour's BIN, as a whole process", ("Command", "CPU seconds"), rows)
+        paths = real, simulated
+        rows = [(name, *(whole_process(*command, path) for path in paths)) for name, command in commands.items()]
+        headers = [f"{path.stem.capitalize()}, {path.stat().st_size / 1e6:.0f} MB" for path in paths]
+    print_table("An hour's BIN as a whole process, in CPU seconds", ("Command", *headers), rows)
 
 
 def with_keelwatch(path, channels=None):

@@ -1,5 +1,6 @@
 """What is known of a vehicle before its motion is looked at."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
@@ -117,7 +118,8 @@ def _actuator(state: State) -> Actuator:
 def commonest(vehicles: Sequence[Vehicle]) -> Vehicle | None:
     """Of what several logs say of one vehicle, that which most say. Those that know no frame do not count."""
     known = [vehicle for vehicle in vehicles if vehicle.thrusters]
-    return max(known, key=known.count, default=None)
+    votes = Counter(vehicle.actuators for vehicle in known)
+    return max(known, key=lambda vehicle: votes[vehicle.actuators], default=None)
 
 
 def thrust(effort: Floats) -> Floats:
