@@ -108,3 +108,9 @@ def test_a_vehicle_survives_the_model_file(tmp_path):
     model = keelwatch.fit([rov(seed=1, duration=60)])
     model.save(tmp_path / "rov.kw")
     assert isinstance(model.vehicle, Vehicle) and keelwatch.load(tmp_path / "rov.kw").vehicle == model.vehicle
+
+
+def test_a_model_remembers_the_units_of_a_table_that_it_knew_by_name(boat_model):
+    log = boat(seed=20)
+    bare = replace(log, channels={name: replace(each, unit="") for name, each in log.channels.items()})
+    assert boat_model.check(bare).thrusters == boat_model.check(log).thrusters != ()

@@ -24,7 +24,7 @@ def from_names(log: Recording) -> Vehicle | None:
     """The vehicle of a table with `throttle_left` and `throttle_right`, `throttle` and `steering`, or `output_1` on."""
     named = {name_key(name): name for name in log.channels}
     measured = {
-        quantity: name
+        quantity: f"{name} [{log.channels[name].unit}]"  # a model remembers it, for streams that send no units
         for quantity, column in _MEASURED.items()
         if (name := named.get(name_key(column))) and _has_unit(log.channels[name], quantity)
     }
