@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from keelwatch.errors import ReadError, UsageError
 from keelwatch.logbook import intake, queries
-from keelwatch.logbook.database import Database, is_logbook, remember, setting
+from keelwatch.logbook.database import Database, is_logbook, remember, setting, storable
 from keelwatch.logbook.indicators import check_limit
 from keelwatch.logbook.judging import Judge, checked
 from keelwatch.logbook.marks import ACCEPT, CONFIRM, REPAIR, checked_name
@@ -194,7 +194,7 @@ class Logbook:
                 raise UsageError(f"{found.log} raised no alarm, so there is nothing to accept.")
             if kind in (ACCEPT, CONFIRM):  # an alarm is fine or has one name, and the latest word stands
                 db.execute("DELETE FROM marks WHERE mission = ? AND kind IN (?, ?)", (found.id, ACCEPT, CONFIRM))
-            row = (kind, found.id, name, note)
+            row = (kind, found.id, storable(name), storable(note))
             number = db.execute("INSERT OR REPLACE INTO marks (kind, mission, name, note) VALUES (?, ?, ?, ?)", row)
             self._judge(db, progress).settle(queries.place_of(db, found.id))
             return next(mark for mark in queries.marks(db) if mark.id == number.lastrowid)

@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -111,7 +112,7 @@ class Database:
                 f"Cannot use the logbook {self.path}: {error}. It is as it was before. "
                 "Check that the disk has space, and that the file and its folder can be written."
             ) from error
-        except sqlite3.DatabaseError as error:
+        except (sqlite3.DatabaseError, zlib.error) as error:
             raise LogbookError(
                 f"The logbook {self.path} is damaged ({error}). Restore it from a copy, or add the logs to a new one."
             ) from error
@@ -126,3 +127,8 @@ def setting(db: sqlite3.Connection, name: str, default: Any = None) -> Any:
 def remember(db: sqlite3.Connection, name: str, value: Any) -> None:
     """Set what `setting` gives."""
     db.execute("INSERT OR REPLACE INTO settings VALUES (?, ?)", (name, json.dumps(value)))
+
+
+def storable(text: str) -> str:
+    """A file's name or an argument may hold bytes that are not text, which SQLite refuses."""
+    return text.encode(errors="replace").decode()

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from keelwatch.errors import UsageError
 from keelwatch.logbook.windows import BINS
@@ -14,6 +15,8 @@ from keelwatch.support.types import Bools, Floats, State
 
 BASELINE = 8
 """Missions. Their mean has a third of one mission's scatter, and wear has had little time to enter it."""
+_LIMPING = 0.4
+"""With a thruster that has lost this share, a mission says little of the hull."""
 _OVERLAP = 0.1
 """A bin this far outside the baseline's speeds or loads, in logarithms, can still be compared."""
 
@@ -200,12 +203,17 @@ def _thrusters(measures: Sequence[State], sound: Bools) -> tuple[list[Series], F
         values = column(measures, number, "share")
         if (base := baseline_of(sound & (values > 0))).any():
             shares[number] = values / centre(values[base])
-    found, lost = [], np.zeros(len(measures))
+    found, lost, limping = [], np.zeros(len(measures)), np.zeros(len(measures), dtype=bool)
     total = sum(each["forward"] for each in thrusters.values()) or 1.0
     for number, values in shares.items():
         partners = [shares[n] for n in shares if n != number and thrusters[n]["group"] == thrusters[number]["group"]]
         others = np.median(np.nan_to_num(partners, nan=1.0), axis=0) if partners else 1.0
         relative = 1 + values - others
-        found.append(Series(numbered(THRUST, number, thrusters[number]), relative, 0 * relative, relative=True))
-        lost += thrusters[number]["forward"] / total * np.nan_to_num(1 - relative).clip(0)
-    return found, np.where(lost < 0.25, 1 - lost, np.nan)  # a vehicle that limps says little of its hull
+        errors = column(measures, number, "error")
+        found.append(Series(numbered(THRUST, number, thrusters[number]), relative, errors, relative=True))
+        # Wear lasts, so the median of five missions keeps it, with any step, and drops most of the noise.
+        own = np.nan_to_num(1 - relative)
+        usual = np.median(sliding_window_view(np.pad(own, 2, mode="edge"), 5), axis=1)
+        lost += thrusters[number]["forward"] / total * usual.clip(0)
+        limping |= (np.maximum(own, usual) > _LIMPING) & bool(thrusters[number]["forward"])
+    return found, np.where(limping, np.nan, 1 - lost)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from keelwatch.errors import KeelwatchError, LimitError
 from keelwatch.logbook import queries
-from keelwatch.logbook.database import Database, is_logbook
+from keelwatch.logbook.database import Database, is_logbook, storable
 from keelwatch.logbook.judging import Judge
 from keelwatch.logbook.marks import ACCEPT
 from keelwatch.logbook.models import ModelCache
@@ -50,7 +50,7 @@ def add(file: Database, models: ModelCache, logs: Iterable[Source] | Source, pro
             batch.append(read := _read(source, plain))
             samples += sum(len(channel.time) for channel in read.log.channels.values())
         except KeelwatchError as error:
-            name = _text(Path(source).name) if isinstance(source, str | os.PathLike) else f"log {done}"
+            name = storable(Path(source).name) if isinstance(source, str | os.PathLike) else f"log {done}"
             batch.append(Added(name, "failed", error=str(error)))
         if done == len(sources) or len(batch) >= _BATCH_LOGS or samples >= _BATCH_SAMPLES:
             progress("Reading", done / len(sources))
@@ -77,7 +77,7 @@ def _read(source: Source, plain: Checker) -> _Read:
     whole = read_chosen(source, plain.options)
     if plain.vehicle and plain.vehicle.origin == FILE:
         require_channels(whole, plain.vehicle)
-    log = replace(compact(whole, plain.vehicle), name=_text(whole.name))
+    log = replace(compact(whole, plain.vehicle), name=storable(whole.name))
     if len(packed := pack(log)) > _MOST_BYTES:
         raise LimitError(f"{log.name} is too large for a logbook. Split it, or keep less with --channels.")
     return _Read(log, digest(log), opening(whole), packed)
@@ -133,7 +133,7 @@ def _relatives(db: sqlite3.Connection, judge: Judge, read: _Read) -> tuple[str, 
 
 def _insert(db: sqlite3.Connection, read: _Read) -> str:
     log, key = read.log, read.key
-    path, start = _text(str(log.paths[0].absolute())) if log.paths else "", log.start and log.start.isoformat()
+    path, start = storable(str(log.paths[0].absolute())) if log.paths else "", log.start and log.start.isoformat()
     row = key, read.opening, _place(log, key), log.name, path, start, log.duration
     db.execute(
         "INSERT INTO missions (id, opening, place, log, path, start, duration) VALUES (?, ?, ?, ?, ?, ?, ?)", row
@@ -154,8 +154,3 @@ def _place(log: Recording, key: str) -> str:
     start = log.start and log.start.replace(tzinfo=log.start.tzinfo or UTC).astimezone(UTC)
     name = re.sub(r"\d+", lambda digits: digits[0].zfill(12), log.name.casefold())
     return f"{start.isoformat(timespec='microseconds') if start else 'undated'} {name} {key}"
-
-
-def _text(name: str) -> str:
-    """A file's name may hold bytes that are not text, which SQLite refuses."""
-    return name.encode(errors="replace").decode()

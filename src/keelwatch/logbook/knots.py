@@ -49,10 +49,10 @@ class Search:
         self._bends = np.full(len(values), self._bend)
         self._bends[self._marked] = caution * _EXPECTED
 
-    def knots(self) -> list[Knot]:
+    def knots(self, earlier: Iterable[Knot] = ()) -> list[Knot]:
         """The best of several searches. One that starts from steps alone can end by taking a trend for a staircase."""
-        found = [self.improved([])]
-        if not found[0] and not self._marked:
+        found = [self._improved([]), *([self._improved(list(earlier))] if earlier else [])]
+        if not any(found) and not self._marked:
             return []
         # Wear that a repair ends needs a bend at each end, and neither pays without the other.
         steps = self.steps(found[0])
@@ -62,13 +62,13 @@ class Search:
             start = [Knot(place, place not in self._marked, True) for place in places if self._may_bend(place, places)]
             while len(start) < len(places) + 2 and (knot := self._best(start, 0.5, only_bends=True)):
                 start.append(knot)
-            found += [self.improved(start)] if start else []
+            found += [self._improved(start)] if start else []
         best = sorted(min(found, key=self._cost))
         # Two knots close together may stand for one, as a short, steep ramp does for a step.
         rests = [[*best[:at], *best[at + 2 :]] for at in range(len(best) - 1)]
         merged = [[*rest, *filter(None, [self._best(rest, 1.0)])] for rest in rests]
         chosen = min([best, *merged], key=self._cost)
-        return best if chosen is best else self.improved(chosen)
+        return best if chosen is best else self._improved(chosen)
 
     def needs_more_than(self, most: int) -> bool:
         """Whether the series asks for more knots than this. It is far quicker than finding the best."""
@@ -80,7 +80,7 @@ class Search:
     def _may_bend(self, place: int, places: Iterable[int]) -> bool:
         return bool(self._clear_of([other for other in places if other < place], _SHORTEST_TREND)[place])
 
-    def improved(self, knots: list[Knot]) -> list[Knot]:
+    def _improved(self, knots: list[Knot]) -> list[Knot]:
         """Add knots on half the evidence, since two may only pay together. Then move each, or drop it."""
         while len(knots) < _MOST_KNOTS and (knot := self._best(knots, 0.5)):
             knots = [*knots, knot]

@@ -12,6 +12,7 @@ import numpy as np
 from keelwatch.checks.signals import Signals
 from keelwatch.checks.thrusters import ThrusterCheck
 from keelwatch.checks.thrusters.axes import axes_of, groups_of
+from keelwatch.checks.thrusters.balance import Z90
 from keelwatch.logbook.windows import SECONDS, Curve, Windows, curve, intercept, least_squares
 from keelwatch.support.types import Floats, State
 from keelwatch.vehicle.description import AXES, thrust
@@ -52,6 +53,7 @@ def _thrusters(signals: Signals) -> State:
             str(each.number): {
                 "name": each.name,
                 "share": each.share,
+                "error": each.interval and round((each.interval[1] - each.interval[0]) / (2 * Z90), 4),
                 "group": groups.get(place),
                 "forward": abs(vehicle.thrusters[place].factors[0]),
                 "hours": round(float(hours[place]), 5),
@@ -91,21 +93,22 @@ def _propulsion(windows: Windows) -> State:
     power = windows.mean(signals["current"] * signals["voltage"]) if "voltage" in signals else windows["current"]
     power = power if np.fmax.reduce(power, initial=0) > 0 else power * np.nan  # a sensor that is not fitted reads 0
     found: State = {"power_at_speed": cruise.steady(power, cubic=True)[0]}
-    if not signals.vehicle.thrusters:
-        return found
+    shaking = [windows[name] ** 2 for axis in "xyz" if (name := f"vibration_{axis}") in signals]
+    vibration = np.sqrt(np.sum(shaking, axis=0)) if shaking else power * np.nan
+    if not signals.vehicle.thrusters:  # a ground station's table has no outputs, and the power stands for the load
+        return found | {"vibration": curve(np.cbrt(power), vibration)}
     efforts, sizes = signals.efforts, np.abs(signals.efforts)
     laws = thrust(efforts), efforts, efforts * np.sqrt(sizes), efforts * sizes
     drags = [cruise.steady(signals.vehicle.demands(windows.mean(law))[:, 0]) for law in laws]
     # A propeller's power goes with the cube of its speed.
     squares, cubes = windows.mean((sizes * sizes).mean(axis=1)), windows.mean((sizes * sizes * sizes).mean(axis=1))
     load = np.where(cubes > _LIGHT_LOAD**3, np.cbrt(cubes), np.nan)
-    shaking = [windows[name] ** 2 for axis in "xyz" if (name := f"vibration_{axis}") in signals]
     light = cubes < (2.5 * _LIGHT_LOAD) ** 3
     return found | {
         "drags": drags if any(each for each, _ in drags) else None,
         "power_at_effort": curve(load, power),
         "idle_power": intercept(power[light], squares[light], cubes[light]) if "voltage" in signals else None,
-        "vibration": curve(load, np.sqrt(np.sum(shaking, axis=0))) if shaking else None,
+        "vibration": curve(load, vibration),
     }
 
 

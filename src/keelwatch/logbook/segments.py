@@ -73,7 +73,7 @@ class Segmenter:
         """The fit in which a step needs less evidence at some missions, since other series step there."""
         if not set(expected) - set(self.line.steps):
             return self.line
-        return self._line(self._search(expected).improved(self._knots))
+        return self._line(self._search(expected).knots(self._knots))
 
     def _weigh(self, scatter: float) -> None:
         self._scatter = max(scatter, self._least / 5)
@@ -89,20 +89,34 @@ class Segmenter:
     def _line(self, knots: list[Knot]) -> Segments:
         """The fit with those knots, in which a stretch is level unless it plainly slopes."""
         search, first = self._search(), self._first
-        weights, steps = self._weights[first:], search.steps(knots)
-        slopes = list(pairwise([*sorted(knot.place for knot in knots if knot.bends), len(weights)]))
+        steps = search.steps(knots)
+        slopes = list(pairwise([*sorted(knot.place for knot in knots if knot.bends), len(self._values) - first]))
+        terms, coefficients, covariance = self._pruned(search, steps, slopes)
+        # A step against a trend is a repair. That ends the trend, unless the missions after it show one of their own.
+        rises = dict(zip(steps, coefficients[1:], strict=False))
+        pieces = [
+            piece
+            for (start, end), rate in zip(slopes, coefficients[1 + len(steps) :], strict=True)
+            for piece in pairwise([start, *(at for at in steps if start < at < end and rises[at] * rate < 0), end])
+        ]
+        if pieces != slopes:
+            terms, coefficients, covariance = self._pruned(search, steps, slopes := pieces)
+        terms = np.pad(terms, ((first, 0), (0, 0)), constant_values=np.nan)
+        steps, slopes = [first + at for at in steps], [(first + start, first + end) for start, end in slopes]
+        return Segments(steps, slopes, terms, coefficients, covariance, self._errors)
+
+    def _pruned(self, search: Search, steps: list[int], slopes: list[tuple[int, int]]) -> tuple[Floats, Floats, Floats]:
+        """The terms, the coefficients and their covariance, once the doubtful slopes have been taken from `slopes`."""
+        weights = self._weights[self._first :]
         while True:
             terms = search.terms(steps, slopes)
             weighted = terms * weights[:, None]
             covariance = np.linalg.pinv(weighted.T @ weighted, 1e-13, hermitian=True)
-            coefficients = covariance @ (weighted.T @ (self._values[first:] * weights))
+            coefficients = covariance @ (weighted.T @ (self._values[self._first :] * weights))
             evidence = (coefficients**2 / np.maximum(np.diag(covariance), 1e-300))[1 + len(steps) :]
             if not slopes or evidence.min() > 2 * math.log(len(weights)) + 2:
-                break
+                return terms, coefficients, covariance
             del slopes[int(evidence.argmin())]
-        terms = np.pad(terms, ((first, 0), (0, 0)), constant_values=np.nan)
-        steps, slopes = [first + at for at in steps], [(first + start, first + end) for start, end in slopes]
-        return Segments(steps, slopes, terms, coefficients, covariance, self._errors)
 
 
 def _spikes(values: Floats, deviations: Floats, known: Bools, marked: Collection[int]) -> Bools:
