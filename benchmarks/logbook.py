@@ -100,8 +100,9 @@ def sister(data, folder):
         return np.array([verdicts.count("fault"), verdicts.count("inconclusive"), len(verdicts)])
 
     def row(title, model, healthy, faulty=()):
-        """Every block of three adapts in turn, and the others are checked."""
-        blocks = [(healthy[i : i + 3], healthy[:i] + healthy[i + 3 :]) for i in range(0, len(healthy) - 2, 3)]
+        """Runs of three adapt in turn, and the others are checked."""
+        turns = [healthy[i:] + healthy[:i] for i in range(0, len(healthy), 3 if len(healthy) > 9 else 2)]
+        blocks = [(turn[:3], turn[3:]) for turn in turns]
         cells = [title]
         for make in lambda runs: model, lambda runs: keelwatch.adapt(model, runs), keelwatch.fit:
             options = {"vehicle": model.vehicle} if make is keelwatch.fit else {}

@@ -12,7 +12,7 @@ from keelwatch.logbook import intake, queries
 from keelwatch.logbook.database import Database, is_logbook, remember, setting, storable
 from keelwatch.logbook.indicators import check_limit
 from keelwatch.logbook.judging import Judge, checked
-from keelwatch.logbook.marks import ACCEPT, CONFIRM, REPAIR, checked_name
+from keelwatch.logbook.marks import ACCEPT, CONFIRM, REPAIR, check_part, checked_name
 from keelwatch.logbook.models import ModelCache
 from keelwatch.logbook.records import Added, Change, Indicator, Mark, Mission
 from keelwatch.logbook.trends import Trends, analyse
@@ -192,6 +192,8 @@ class Logbook:
             found = queries.find(db, mission)
             if kind == ACCEPT and not queries.findings(db, found.id)["events"]:
                 raise UsageError(f"{found.log} raised no alarm, so there is nothing to accept.")
+            if kind == REPAIR:
+                check_part(name, [each for _, each in queries.measures(db)])
             if kind in (ACCEPT, CONFIRM):  # an alarm is fine or has one name, and the latest word stands
                 db.execute("DELETE FROM marks WHERE mission = ? AND kind IN (?, ?)", (found.id, ACCEPT, CONFIRM))
             row = (kind, found.id, storable(name), storable(note))

@@ -1,11 +1,14 @@
 """The kinds of mark, and what each touches."""
 
 import re
+from collections.abc import Sequence
 
 from keelwatch.errors import UsageError
-from keelwatch.logbook.indicators import Definition
+from keelwatch.logbook.indicators import Definition, thrusters_of
 from keelwatch.logbook.records import Mark
 from keelwatch.methods.finding import RESERVED
+from keelwatch.support.types import State
+from keelwatch.support.words import series
 from keelwatch.vehicle.quantities import quantity_named
 
 ACCEPT, CONFIRM, PAYLOAD, REPAIR, OVERHAUL = KINDS = ("accept", "confirm", "payload", "repair", "overhaul")
@@ -30,6 +33,13 @@ def checked_name(kind: str, name: str) -> str:
             f"A repair names its part: hull, battery, thrusters, or one such as 'thruster 1', not {name!r}."
         )
     return name.lower()
+
+
+def check_part(name: str, measures: Sequence[State]) -> None:
+    """Refuse a thruster that the vehicle does not have, if its thrusters are known."""
+    numbers = thrusters_of(measures)
+    if numbers and name.startswith("thruster ") and name.removeprefix("thruster ") not in numbers:
+        raise UsageError(f"This vehicle has no {name}. It has {series(numbers)}.")
 
 
 def touches(mark: Mark, indicator: Definition) -> bool:
