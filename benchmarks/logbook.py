@@ -66,9 +66,9 @@ def season(data, folder):
         ("Alarms in 25 to 60, unmarked", len(alarms(book, 25, 60))),
     ]
     book.mark(25, "payload")
-    leading = [(each, book.findings(each)["events"]) for each in alarms(book, 25, 60)]
+    leading = {each: book.result(each).main_event for each in alarms(book, 25, 60)}
     rows += [
-        ("The same, payload marked", {each: events[0]["part"] or events[0]["channels"][0] for each, events in leading}),
+        ("The same, payload marked", {each: event.part or event.channels[0] for each, event in leading.items()}),
         ("Trends, payload marked", trends(book)),
     ]
     print_table("season/alpha", ("Measure", "Result"), [(name, str(value)) for name, value in rows])
@@ -89,7 +89,11 @@ def others(data, folder):
         row = [wears, [payload, *filter(None, [repair])], steps(book), [t for t in trends(book) if "power" not in t]]
         row += [*against(book, "drag", drag), against(book, "thrust_2", right)[0], len(alarms(book, payload, 50))]
         book.mark(payload, "payload")
-        rows.append([*map(str, row), str(len(alarms(book, payload, 50)))])
+        row.append(len(alarms(book, payload, 50)))
+        if not wears:  # the same missions with no payload, for the false alarms that it has no part in
+            plain = book_of(folder, [boat(seed=100 * seed + n, autopilot=True) for n in number.tolist()])
+            row[-1] = f"{row[-1]} ({len(alarms(plain, payload, 50))} with no payload)"
+        rows.append(row)
     headers = "Wear from", "True steps", "Found", "Trends", "Drag error", "In interval", "Thrust error"
     print_table("Other seasons", (*headers, "Alarms after the payload", "Marked"), rows)
 
@@ -113,7 +117,9 @@ def sister(data, folder):
             cells.append(text + (f"; finds {found[0] / found[2]:.0%}" if faulty else ""))
         return cells
 
-    alpha, bravo = (list(map(keelwatch.read, sorted((data / "season" / name).iterdir()))) for name in ("alpha", "bravo"))
+    alpha, bravo = (
+        list(map(keelwatch.read, sorted((data / "season" / name).iterdir()))) for name in ("alpha", "bravo")
+    )
     rows = [row("season/bravo", keelwatch.fit(alpha[:12], vehicle=data / "season/vehicle.toml"), bravo)]
     flights = datasets.crazypad(data)
     for own, other in (names := sorted({flight.group for flight in flights})), names[::-1]:
@@ -134,7 +140,9 @@ def real(data, folder):
     }
     rows = []
     for name, book in books.items():
-        given = {each.name: np.array(each.values, dtype=float) for each in book.indicators() if each.baseline is not None}
+        given = {
+            each.name: np.array(each.values, dtype=float) for each in book.indicators() if each.baseline is not None
+        }
         spreads = ", ".join(f"{key} {np.nanstd(v):.2g} ({np.isfinite(v).sum()})" for key, v in given.items())
         rows.append((name, len(book), len(alarms(book, 1, len(book))), len(book.changes()), spreads))
     print_table("Healthy logs", ("Set", "Missions", "Alarms", "Changes", "Standard deviation (missions)"), rows)

@@ -27,7 +27,9 @@ from keelwatch.vehicle.file import load_vehicle
 from keelwatch.vehicle.translation import translate
 
 _MARGIN = 1.3
-"""The limits lie this far above what the few missions showed, since mission peaks vary by about 30%."""
+"""The limits lie this far above what a mission showed, since mission peaks vary by about 30%."""
+_SISTER_MARGIN = 1.5
+"""The same where nothing else is known of the vehicle. The highest of three peaks is often a low one."""
 
 
 def adapt(
@@ -55,12 +57,12 @@ def adapt(
     if len(logs) < 2:
         raise FitError("One mission cannot show how a sister's missions differ. Give two or three.")
     missions, everything = _aligned(model, logs), np.ones(len(model.layout.names), dtype=bool)
-    adapted = _adjusted(model, missions, everything, rescale=True, effect=True)
+    adapted = _adjusted(model, missions, everything, rescale=True, effect=True, margin=_SISTER_MARGIN)
     signals = [each for log in logs if (each := sample(translate(log, model.vehicle), model.layout.step))]
     calibration = replace(
         model.summary.calibration,
         missions=[log.name for log in logs],
-        peaks=[1 / _MARGIN] * len(logs),
+        peaks=[1 / _SISTER_MARGIN] * len(logs),
         seconds=sum(int(np.count_nonzero(has_data(each, model.layout))) for each in missions) * model.layout.step,
         per="mission",
         requested=1 / (len(logs) + 1),
@@ -130,7 +132,13 @@ def _aligned(model: Model, logs: Sequence[Recording]) -> list[Frames]:
 
 
 def _adjusted(
-    model: Model, missions: Sequence[Frames], columns: Bools, *, rescale: bool = False, effect: bool = False
+    model: Model,
+    missions: Sequence[Frames],
+    columns: Bools,
+    *,
+    rescale: bool = False,
+    effect: bool = False,
+    margin: float = _MARGIN,
 ) -> Model:
     """Each mission sets the limits under gains and offsets that it had no part in, unless it is the only one."""
     detector = _detector(model)
@@ -140,7 +148,7 @@ def _adjusted(
         others = sums.sum(axis=0) - sums if len(missions) > 1 else sums
         trials = [(rescaled(detector, own, touched), mission) for own, mission in zip(others, missions, strict=True)]
         detector = rescaled(detector, sums.sum(axis=0), touched)
-    highest = model.summary.calibration.thresholds["method"] / _MARGIN
+    highest = model.summary.calibration.thresholds["method"] / margin
     return replace(model, detector=widened(detector, trials, touched, highest, effect=effect), sensitivity=None)
 
 

@@ -30,7 +30,7 @@ def test_a_sisters_healthy_missions_stop_alarming(boat_model, adapted):
 
 @pytest.mark.parametrize("fault", ["thrust-loss", "entanglement", "frozen-gyro", "speed-bias"])
 def test_its_faults_are_still_found(adapted, fault):
-    assert adapted.check(sister(40, fault=fault)).main_event.start >= 150
+    assert adapted.check(sister(40, fault=fault, severity=0.6)).main_event.start >= 150
 
 
 def test_it_expects_the_sisters_own_levels(adapted):

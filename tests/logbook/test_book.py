@@ -5,6 +5,7 @@ import random
 import sqlite3
 from contextlib import closing
 from dataclasses import replace
+from itertools import groupby
 
 import numpy as np
 import polars as pl
@@ -28,12 +29,12 @@ def test_it_works_from_the_first_log(tmp_path):
     assert row["buoyancy"] is None
 
 
-def test_a_model_is_fitted_at_four_and_eight_missions_and_never_drifts(book):
-    book.add(missions(11, 13))
-    models = [each.model for each in book.rows()]
-    assert models[:4] == [None] * 4
-    assert (len(set(models[4:8])), len(set(models[8:])), len(set(models))) == (1, 1, 3)
-    assert book.model().summary.calibration.missions == [f"m{number}" for number in range(1, 9)]
+def test_a_model_is_fitted_at_4_8_and_16_healthy_missions_and_never_drifts(book):
+    book.add(missions(11, 38, duration=60))
+    healthy = [each for each in book.rows() if each.verdict != "fault"]
+    assert [len(list(run)) for _, run in groupby(each.model for each in healthy)] == [4, 4, 8, len(healthy) - 16]
+    assert (healthy[3].model, len(healthy) > 32) == (None, True)
+    assert set(book.model().summary.calibration.missions) <= {each.log for each in healthy[:16]}
 
 
 def test_a_faulty_or_brief_mission_stays_out_of_the_model(tmp_path):
@@ -135,7 +136,10 @@ def test_a_bad_log_gets_its_message_and_stops_no_other(book, tmp_path):
     with pytest.raises(ReadError, match=r"empty\.csv is empty.*The other logs are in the book"):
         book.add([empty, mission(11)])
     assert len(book) == 11
-    assert [each.status for each in book.add([tmp_path / "absent.BIN", mission(12)], strict=False)] == ["failed", "added"]
+    assert [each.status for each in book.add([tmp_path / "absent.BIN", mission(12)], strict=False)] == [
+        "failed",
+        "added",
+    ]
 
 
 def test_another_vehicles_log_is_never_healthy_and_can_be_removed(book):
@@ -161,7 +165,9 @@ def test_a_vehicle_file_is_remembered_and_judges_all_again(tmp_path):
     renamed = {"throttle_left": "a", "throttle_right": "b"}
     logs = [replace(m, channels={renamed.get(n, n): c for n, c in m.channels.items()}) for m in missions(1, 3)]
     file = tmp_path / "boat.toml"
-    file.write_text('frame = "skid"\n[thrusters]\ncommands = ["a", "b"]\nneutral = 0\nfull = 1\n')
+    file.write_text(
+        'frame = "skid"\n[thrusters]\ncommands = ["a", "b"]\nneutral = 0\nfull = 1\n[channels]\nyaw_rate = "yaw_rate"\n'
+    )
     keelwatch.Logbook(tmp_path / "boat.db").add(logs[:2])
     assert verdicts(keelwatch.Logbook(tmp_path / "boat.db")) == ["inconclusive"] * 2
     keelwatch.Logbook(tmp_path / "boat.db", vehicle=file)
@@ -177,7 +183,7 @@ def test_a_mission_is_found_by_name_number_or_id(book):
     third = book.rows()[2]
     assert {book.mission(name) for name in ("m3", 3, "3", third.id, third)} == {third}
     assert book.mission("last").log == "m10"
-    with pytest.raises(UsageError, match="no mission m99. Its latest are m10, m9"):
+    with pytest.raises(UsageError, match=r"no mission m99\. Its latest are m10, m9"):
         book.mission("m99")
     book.add(replace(mission(11), name="m3"))
     with pytest.raises(UsageError, match="Give the number of one: 3, 11"):
@@ -188,7 +194,7 @@ def test_export_keeps_users_text_as_text_and_replaces_no_log(book, tmp_path):
     book.add(replace(mission(11), name="=cmd|'/c calc'!A0"))
     book.mark(11, "payload", note='@SUM(1), "two"\nlines')
     assert pl.read_parquet(book.export(tmp_path / "all.parquet")).equals(book.missions())
-    for table, column, text in ("missions", "log", "'=cmd|'/c calc'!A0"), ("marks", "note", "'@SUM(1), \"two\"\nlines"):
+    for table, column, text in ("missions", "log", "'=cmd|'/c calc'!A0"), ("marks", "note", '\'@SUM(1), "two"\nlines'):
         with book.export(tmp_path / f"{table}.csv", table).open(newline="") as file:
             assert list(csv.DictReader(file))[-1][column] == text
     write_log(mission(1), tmp_path / "log.csv")

@@ -28,7 +28,8 @@ def test_a_payload_from_its_alarm_to_its_mark_and_back(book, tmp_path):
     shown = run(book.path, "show").stdout
     assert ("13 missions: 13 healthy" in shown, "([b]sonar)" in shown, "thrust_1" in shown) == (True, True, True)
     assert "Undid mark 1" in run(book.path, "undo").stdout
-    assert run(book.path, "accept", "m11.csv", "last").stdout.count("was fine") == 2
+    accepted = run(book.path, "accept", "last", "m11.csv").stdout
+    assert ("m11.csv was fine" in accepted, "m13.csv no longer alarms" in accepted) == (True, True)
     assert json.loads(run(book.path, "show", "--json").stdout)["missions"][10]["accepted"]
     assert "HEALTHY" in run(book.path, "show", "11", "--report", tmp_path / "m11.html").stdout
     assert (tmp_path / "m11.html").stat().st_size

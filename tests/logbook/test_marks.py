@@ -29,7 +29,9 @@ def test_a_marked_payload_raises_no_more_alarms_and_faults_still_do(book):
 
 
 def test_an_accepted_alarm_widens_only_what_alarmed_and_moves_no_baseline(book):
-    book.add([mission(11, payload_current=4), mission(12, payload_current=3), mission(13, fault="speed-bias", severity=1)])
+    book.add(
+        [mission(11, payload_current=4), mission(12, payload_current=4), mission(13, fault="speed-bias", severity=1)]
+    )
     before = everything(book)
     assert verdicts(book)[10:] == ["fault"] * 3
     mark = book.accept("m11", note="the lamp was on")

@@ -11,6 +11,7 @@ from keelwatch.logbook.records import Mark, Mission
 from keelwatch.logbook.segments import RECENT, Segmenter
 from keelwatch.logbook.trends import analyse
 from keelwatch.logs.recording import Channel, Recording
+from keelwatch.vehicle.description import Vehicle
 from keelwatch.vehicle.translation import translate
 
 NUMBER = np.arange(60)
@@ -87,7 +88,8 @@ def test_a_batterys_resistance_and_capacity_and_the_hulls_pressure_are_measured(
     warmth = 10 + time / 20
     channels = {"current": (amps, "A"), "voltage": (volts, "V"), "hull_temperature": (warmth, "°C")}
     channels["hull_pressure"] = 800 * (273.15 + warmth) / 293.15, "hPa"
-    found = measure(sample(translate(Recording({name: Channel(time, *each) for name, each in channels.items()}))))
+    log = Recording({name: Channel(time, *each) for name, each in channels.items()})
+    found = measure(sample(translate(log, Vehicle({name: name for name in channels}))))
     assert found["battery_resistance"][0] == pytest.approx(0.02, rel=0.03)
     assert found["battery_capacity"][1] == pytest.approx([3] * 6, rel=0.03)
     assert found["hull_pressure"][0] == pytest.approx(800, abs=0.1)

@@ -10,7 +10,7 @@ from keelwatch.alarms.events import ADVICE
 from keelwatch.methods import METHODS
 from keelwatch.model.storage import FORMAT_VERSION
 
-FOLDERS = sorted(STORED.iterdir())
+FOLDERS = sorted(STORED.glob("format-*"))
 
 
 def test_every_method_is_stored_in_the_present_format():

@@ -124,6 +124,9 @@ def accept(path: Path, missions: Sequence[str], remark: str) -> None:
 
     book = _open(path)
     for mission in sorted(map(book.mission, missions), key=lambda each: each.number):
+        if mission.verdict == "fault" and book.mission(mission).verdict != "fault":
+            say(f"{mission.log} no longer alarms, so it needs no mark.")
+            continue
         with progress() as update:
             mark = book.accept(mission, note=remark, progress=update)
         show_mark(mark)

@@ -7,10 +7,12 @@ from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
+from keelwatch.logbook.indicators import BASELINE
 from keelwatch.logbook.marks import ACCEPT, CONFIRM, OVERHAUL, PAYLOAD
 
-STAGES = (4, 8)
-"""A model is fitted at these numbers of missions that stand as healthy, and then never again by itself."""
+STAGES = (4, BASELINE, 16)
+"""A model is fitted at these numbers of missions that stand as healthy, and then never again by itself. Doubling
+keeps the fits few, and each halves the false alarms. Later missions may already be worn."""
 ADAPTING = 3
 """Missions on which a model adapts to a payload, or to a sister vehicle."""
 SISTER = "sister"
@@ -67,8 +69,8 @@ class Planner:
     def recipe(self, place: str) -> Recipe:
         """For the mission at a place, all before which must have been judged."""
         since = self.era(place)
-        standing = self.standing(since, place)
-        borrows = bool(self._sister) and len(standing) < STAGES[-1]
+        standing = self.standing(since, min(place, self.learning_ends(since)))
+        borrows = bool(self._sister) and len(standing) < BASELINE
         healthy = () if borrows else standing[: max((n for n in STAGES if n <= len(standing)), default=0)]
         steps = [Step(SISTER, "", standing[:ADAPTING])] if borrows else []
         if borrows and len(standing) < ADAPTING - 1:
@@ -84,14 +86,18 @@ class Planner:
         return Recipe(healthy, tuple(examples), tuple(steps), self._sister if borrows else "")
 
     def era(self, place: str) -> str:
-        """Where the learning began: at an overhaul, or at a payload that came before there was a model to adapt."""
+        """Where the learning began: at an overhaul, or at a payload that came before the baseline was whole."""
         since = ""
         for mark in self.marks:
             if mark["place"] > place or mark["kind"] not in (PAYLOAD, OVERHAUL):
                 continue
-            if mark["kind"] == OVERHAUL or len(self.standing(since, mark["place"])) < STAGES[-1]:
+            if mark["kind"] == OVERHAUL or len(self.standing(since, mark["place"])) < BASELINE:
                 since = mark["place"]
         return since
+
+    def learning_ends(self, since: str) -> str:
+        """At the first payload, since missions with it and without it would make one loose model."""
+        return next((mark["place"] for mark in self.marks if mark["kind"] == PAYLOAD and mark["place"] > since), LAST)
 
     def standing(self, since: str, until: str) -> tuple[str, ...]:
         """The first missions between two places that stand as healthy."""
