@@ -27,7 +27,7 @@ def test_evidence_names_an_autopilots_channels_by_what_they_measure(model, tmp_p
     event = next(event for event in result.events if event.kind == "anomaly" and event.end > 60)
     assert (event.evidence[0].channel, event.brief) == ("current", "Unusual battery current")
     assert ", the battery current read " in event.summary
-    assert "<b>The battery current</b> read" in report_html(result, script_url="plotly.js")
+    assert "<b>Battery current</b> read" in report_html(result, script_url="plotly.js")
     assert keelwatch.Event.from_dict(json.loads(json.dumps(event.to_dict()))) == event
     labels = {column.name: column.label for column in model.layout.columns}
     assert labels["output_5"] == "the command to thruster 5"

@@ -1,6 +1,6 @@
 """What one log holds, and in plain words what it can and cannot reveal."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -98,8 +98,9 @@ def inspect(source: Source, *, vehicle: VehicleSource = None, **reading: Any) ->
         (_seconds_on(log.channels[each.name], log.duration) for each in facts if each.role is Role.ARMED), None
     )
     is_glider = glides(log, translation.quantities) and not known.thrusters
-    thrusters = _actuators(translation.quantities) if is_glider else _which_thruster(known, translation.quantities)
-    findings = list(_findings([each for each in facts if each.role in USED], armed, log.notes, thrusters))
+    used = [each for each in facts if each.role in USED]
+    drive = [_actuators(translation.quantities)] if is_glider else _propulsion(used, known, translation.quantities)
+    findings = list(_findings(used, armed, log.notes, drive))
     return Inspection(
         log=log.name,
         start=log.start.isoformat() if log.start else None,
@@ -159,19 +160,15 @@ def _seconds_on(channel: Channel, end: float) -> float:
 
 
 def _findings(
-    used: Sequence[ChannelFacts], armed: float | None, notes: Sequence[str], thrusters: tuple[bool, str]
+    used: Sequence[ChannelFacts], armed: float | None, notes: Sequence[str], drive: Iterable[tuple[bool, str]]
 ) -> Iterator[tuple[bool, str]]:
     """Whether the log can reveal each kind of trouble, and why. The channels' names say what they measure."""
     judged = [each for each in used if each.role in JUDGED and each.rate]
-    commands = [each for each in used if each.role is Role.COMMAND]
     if not judged:
         yield False, "Anything but a change of state: it has no varying measurement to judge."
     else:
         yield True, f"A sensor that sticks, drops out or jumps, among {count(len(judged), 'judged channel')}."
-        yield _thrust(commands)
-        yield from _drive(judged)
-        yield thrusters
-        yield _vibration(judged)
+        yield from drive
         period = 1 / float(np.median([each.rate or 0 for each in judged]))
         yield (
             False,
@@ -185,6 +182,14 @@ def _findings(
         yield False, "A leak: it has no leak flag."
     if armed == 0:
         yield False, "How the vehicle runs: it is never armed, and disarmed time is not judged."
+
+
+def _propulsion(used: Sequence[ChannelFacts], vehicle: Vehicle, logged: Collection[str]) -> Iterator[tuple[bool, str]]:
+    judged = [each for each in used if each.role in JUDGED and each.rate]
+    yield _thrust([each for each in used if each.role is Role.COMMAND])
+    yield from _drive(judged)
+    yield _which_thruster(vehicle, logged)
+    yield _vibration(judged)
 
 
 def _thrust(commands: Sequence[ChannelFacts]) -> tuple[bool, str]:

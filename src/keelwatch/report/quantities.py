@@ -23,6 +23,8 @@ _WHOLE = (-np.inf, np.inf)
 
 def title_of(result: Result, channel: str) -> str:
     """A channel as users know it: by what it measures, if an autopilot's log was renamed, and else by its name."""
+    if label := next((column.label for column in result.layout.columns if column.name == channel), ""):
+        return _capitalised(label.removeprefix("the "))
     quantity = quantity_named(channel) if result.log.platform and result.sources.get(channel) == channel else None
     return _title(quantity) if quantity else channel
 
@@ -86,4 +88,8 @@ def _within(channel: Channel, span: Span) -> Channel:
 
 
 def _title(quantity: Quantity) -> str:
-    return quantity.label[:1].upper() + quantity.label[1:]
+    return _capitalised(quantity.label)
+
+
+def _capitalised(words: str) -> str:
+    return words[:1].upper() + words[1:]
