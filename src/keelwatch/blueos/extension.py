@@ -3,8 +3,10 @@
 import signal
 import sys
 import tempfile
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
+from http.client import HTTPConnection
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import click
 
@@ -50,6 +52,7 @@ def main(
             watcher = Watcher(None, source, statustext=statustext, earlier=journal.standing())
             board, (host, port) = Board(watcher.feed.name, watcher.clear), split_address(listen)
             book, follow = _logbook(stack, folder, logs)
+            _warm_up(book)
             server = Server(
                 book,
                 follow=follow,
@@ -76,6 +79,16 @@ def _logbook(stack: ExitStack, folder: Path, logs: Path) -> tuple[Logbook, list[
     except KeelwatchError as error:
         _log(f"error: {error} Until then the app shows an empty logbook, and adds no logs by itself.")
         return Logbook(Path(stack.enter_context(tempfile.TemporaryDirectory())) / "not-the-logbook.db"), []
+
+
+def _warm_up(book: Logbook) -> None:
+    """BlueOS asks a new port for its page once, waits a second, and then leaves it out of the menu for good.
+
+    The first page costs many imports and templates, so it is served on loopback, where BlueOS does not look.
+    """
+    with Server(book, port=0) as rehearsal, closing(HTTPConnection(urlsplit(rehearsal.url).netloc)) as connection:
+        connection.request("GET", "/")
+        connection.getresponse().read()
 
 
 def _watch(watcher: Watcher, journal: Journal, board: Board) -> None:
