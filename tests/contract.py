@@ -11,6 +11,7 @@ import pytest
 import keelwatch
 from keelwatch.simulate import inject
 from keelwatch.simulate.export import as_table
+from keelwatch.vehicle.description import Vehicle
 
 
 @dataclass
@@ -88,14 +89,16 @@ class MethodContract:
 
         self.same(setup, setup.fit(backwards).check(setup.faulty), result)
 
-    def test_unit_scale_does_not_matter(self, setup, model, result):
+    def test_unit_scale_does_not_matter(self, setup, model):
         # Powers of two, so that scaling itself rounds nothing.
         def rescaled(log):
             factors = {name: 2.0 ** (10 if i % 2 else -7) for i, name in enumerate(sorted(log.channels))}
             scaled = {name: replace(c, values=c.values * factors[name]) for name, c in log.channels.items()}
             return replace(log, channels=scaled)
 
-        self.same(setup, setup.fit(rescaled, roles=model.summary.roles).check(rescaled(setup.faulty)), result)
+        # The checks of physics take the units at their word, so here neither model knows what its channels measure.
+        scaled = replace(setup.fit(rescaled, roles=model.summary.roles), vehicle=Vehicle())
+        self.same(setup, scaled.check(rescaled(setup.faulty)), replace(model, vehicle=Vehicle()).check(setup.faulty))
 
     def test_save_and_load_change_nothing(self, setup, model, result, tmp_path):
         model.save(tmp_path / "model.kw")
