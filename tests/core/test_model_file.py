@@ -72,7 +72,8 @@ def test_a_full_disk_leaves_the_old_file_whole(saved, tmp_path):
 def test_a_kill_while_writing_leaves_the_old_file_whole(tmp_path):
     (old := tmp_path / "old.kw").write_text("precious")
     code = (
-        f"import os\nfrom keelwatch.support.files import MODEL, replacing\nwith replacing({str(old)!r}, MODEL) as file:\n"
+        f"import os\nfrom keelwatch.support.files import MODEL, replacing\n"
+        f"with replacing({str(old)!r}, MODEL) as file:\n"
         "    file.write(b'half'); file.flush(); os.kill(os.getpid(), 9)"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == -9

@@ -55,7 +55,7 @@ def learn_procedure(
     alive = [np.flatnonzero(has_data(mission, layout)) for mission in healthy]
     lengths = np.array([rows[-1] + 1 - rows[0] for rows in alive])
     rows = int(_OPENING * np.median(lengths))
-    whole = np.flatnonzero(lengths >= rows)
+    whole = np.flatnonzero(lengths >= rows).tolist()
     if len(whole) < max(_FEWEST_MISSIONS, 0.75 * len(healthy)) or not _ROWS[0] <= rows <= _ROWS[1]:
         return None
     courses = np.array([_course(layout, healthy[i][alive[i][0] : alive[i][0] + rows]) for i in whole])
@@ -84,7 +84,7 @@ def _fit(layout: Layout, summaries: Floats, rows: int, limit: float) -> Procedur
     judged = np.array([column.role in (*JUDGED, Role.COMMAND) for column in layout.columns])
     # A slow channel's level belongs to the day, and a change of under one count or 2% means nothing.
     has_level = judged & np.array([column.role is not Role.WANDERER for column in layout.columns])
-    least = np.r_[[column.resolution / 2 + 1e-30 for column in layout.columns], np.full(len(judged), 0.02)]
+    least = np.r_[_least_steps(layout), np.full(len(judged), 0.02)]
     scale = np.where(np.r_[has_level, judged] & (scale >= 0), np.fmax(scale, least), np.inf)
     units = filled((summaries - centre) / scale)
     covariance = units.T @ units / len(units)
@@ -100,7 +100,11 @@ def _course(layout: Layout, frames: Frames) -> Floats:
 
 def _summary(layout: Layout, course: Floats) -> Floats:
     mean, deviation = moments(course)
-    return np.r_[mean, np.log(deviation + [column.resolution / 2 + 1e-30 for column in layout.columns])]
+    return np.concatenate([mean, np.log(deviation + _least_steps(layout))])
+
+
+def _least_steps(layout: Layout) -> Floats:
+    return np.array([column.resolution / 2 + 1e-30 for column in layout.columns])
 
 
 class ProcedureScorer:
