@@ -73,6 +73,10 @@ def balanced_accuracy(test, predicted):
     return np.mean([np.mean(predicted[truth == label] == label) for label in set(truth)])
 
 
+def likeliest(finding):
+    return max(finding.probabilities, key=finding.probabilities.get, default="")
+
+
 def share(cases):
     return f"{np.mean(cases):.0%} ({sum(cases)}/{len(cases)})"
 
@@ -82,7 +86,7 @@ def naming(name, splits, peers):
     accuracies, said = [], []
     for train, test in splits:
         findings = diagnose(train, test)
-        best = [max(found.probabilities, key=found.probabilities.get, default="") for found in findings]
+        best = list(map(likeliest, findings))
         predictions = [best, *(peer(train, test) for peer in peers.values())]
         accuracies.append([balanced_accuracy(test, predicted) for predicted in predictions])
         said += [(run.label, found.label) for run, found in zip(test, findings, strict=True)]
@@ -107,7 +111,8 @@ def tasks(data, only):
         yield "CrazyPAD kind, across vehicles", datasets.group_splits(datasets.crazypad(data))
 
 
-def cut_length(data, with_peer):
+def cut_errors(data, with_peer=False):
+    """Each flight's error, the forest's, and whether each interval held the truth."""
     errors, peer_errors, covered = [], [], []
     for train, test in datasets.cut_splits(datasets.crazypad(data)):
         for run, found in zip(test, diagnose(train, test), strict=True):
@@ -116,6 +121,11 @@ def cut_length(data, with_peer):
                 covered.append(found.severity_interval[0] <= run.severity <= found.severity_interval[1])
         if with_peer:
             peer_errors += list(np.abs(forest(summaries)(train, test, "severity") - [run.severity for run in test]))
+    return errors, peer_errors, covered
+
+
+def cut_length(data, with_peer):
+    errors, peer_errors, covered = cut_errors(data, with_peer)
     row = f"{np.mean(errors):.2f}", f"{np.mean(peer_errors):.2f}" if with_peer else "not run"
     print_table(
         "CrazyPAD cut length: mean absolute error in mm",
@@ -124,13 +134,18 @@ def cut_length(data, with_peer):
     )
 
 
-def unknown_faults(data):
-    train, test = datasets.haizhe_splits(datasets.haizhe(data), 10)[0]
+def left_out(data, block=0):
+    """By the fault that was left out, and for all: whether each test run is of it, its class, and its label."""
+    train, test = datasets.haizhe_splits(datasets.haizhe(data), 10)[block]
     said = {}
     for fault in sorted({run.label for run in train} - {HEALTHY}):
         findings = diagnose([run for run in train if run.label != fault], test)
         said[fault] = [(run.label == fault, run.label, found.label) for run, found in zip(test, findings, strict=True)]
-    said["All"] = [case for cases in said.values() for case in cases]
+    return said | {"All": [case for cases in said.values() for case in cases]}
+
+
+def unknown_faults(data):
+    said = left_out(data) | {"All, with the halves swapped": left_out(data, block=1)["All"]}
     rows = [
         (
             fault,

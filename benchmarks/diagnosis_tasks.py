@@ -13,6 +13,7 @@ from keelwatch.diagnosis.settings import DiagnosisSettings
 from keelwatch.diagnosis.training import ViewLearner, plan_views
 from keelwatch.fitting import prepare
 from keelwatch.signals.align import align
+from keelwatch.simulate import boat
 from keelwatch.support.types import no_progress
 from keelwatch.vehicle.translation import translate
 
@@ -83,4 +84,19 @@ def leaving_out(splits):
         replace(split, train=[run for run in split.train if run.label != fault])
         for split in splits
         for fault in split.faults
+    ]
+
+
+def simulated_boat():
+    """Ten healthy missions with one example of each fault, and then with three of different severities."""
+
+    def run(seed, fault, size):
+        log = boat(seed=seed, duration=120, fault=fault, severity=size, onset=0 if fault else None)
+        return datasets.Run(log, fault or HEALTHY, seed, size if fault else 0)
+
+    faults, healthy = ("entanglement", "speed-bias", "thrust-loss"), [run(seed, None, 0.5) for seed in range(10)]
+    test = [run(50 + i, fault, 0.3 + i / 10) for fault in (None, *faults) for i in range(6)]
+    return [
+        Split(healthy + [run(20 + 7 * k + i, f, s) for k, f in enumerate(faults) for i, s in enumerate(sizes)], test)
+        for sizes in ((0.5,), (0.3, 0.5, 0.7))
     ]

@@ -41,6 +41,8 @@ class Catalogue:
     """The second column of a phase, and otherwise the first again."""
     band: Floats
     """Shape (series, 2): a band's edges in Hz; NaN for the other kinds."""
+    amplitudes: Ints
+    """The measured amplitudes of the fast channels."""
     predicted: Ints
     """The series that are predicted from the commands."""
     crossed: int
@@ -60,7 +62,8 @@ def catalogue(layout: Layout) -> Catalogue:
         edges = np.append(band_starts(columns[i].wave, BANDS_PER_OCTAVE), columns[i].wave // 2) / layout.step
         entries += [(BAND, i, i, *edges[k : k + 2]) for k in range(len(edges) - 1)]
     responses = layout.having(Role.RESPONSE, Role.ANGLE).tolist()
-    predicted = [*responses, *range(len(columns), len(entries))]
+    amplitudes = np.arange(len(columns), len(entries))
+    predicted = np.array([*responses, *amplitudes], dtype=np.intp)
 
     resolved = [i for i in fast if columns[i].wave >= _FEWEST_PHASE_SAMPLES][:_MOST_PHASE_CHANNELS]
     pairs = [(i, j) for i, j in combinations(resolved, 2) if columns[i].wave == columns[j].wave]
@@ -74,4 +77,4 @@ def catalogue(layout: Layout) -> Catalogue:
 
     table = np.array(entries)
     kind, column, partner = table[:, :3].T.astype(np.intp)
-    return Catalogue(kind, column, partner, table[:, 3:], np.array(predicted, dtype=np.intp), crossed, pairs)
+    return Catalogue(kind, column, partner, table[:, 3:], amplitudes, predicted, crossed, pairs)

@@ -6,7 +6,7 @@ import numpy as np
 
 from keelwatch.diagnosis.catalogue import BAND, catalogue
 from keelwatch.diagnosis.features import Features
-from keelwatch.diagnosis.series import Baseline
+from keelwatch.diagnosis.series import Baseline, least_amplitudes
 from keelwatch.diagnosis.settings import DiagnosisSettings
 from keelwatch.expectation.commands import Commands
 from keelwatch.expectation.free_run import FAR, static_curves
@@ -51,11 +51,13 @@ def _baseline(old: State, layout: Layout) -> Baseline:
     constant, slopes = old["weights"][0], old["weights"][1:]
     by_lag = powers.reshape(len(powers), -1) @ slopes.reshape(len(_LAGS), 3 * count, len(constant))
     weights = np.vstack([*by_lag[:, :-1], constant + by_lag[:, -1].sum(axis=0)])
-    return Baseline(layout, old["centre"], old["scale"], old["offset"], commands, _LAGS, weights, old["unmix"])
+    least = least_amplitudes(layout, old["scale"]) * np.exp(_band_shifts(layout)[catalogue(layout).amplitudes])
+    return Baseline(layout, old["centre"], old["scale"], old["offset"], least, commands, _LAGS, weights, old["unmix"])
 
 
 def _view(old: State, baseline: Baseline) -> State:
-    shift, classifier = _band_shift(Features(baseline, old["rows"], old["timed"])), old["classifier"]
+    shift = _band_shifts(baseline.layout)[Features(baseline, old["rows"], old["timed"]).meaning[1]]
+    classifier = old["classifier"]
     members = [
         {
             "family": member["family"],
@@ -80,11 +82,11 @@ def _view(old: State, baseline: Baseline) -> State:
     }
 
 
-def _band_shift(features: Features) -> Floats:
-    """Per feature: format 1 took a taper of n samples to have the power of n + 1, which shifts a band's logarithm."""
-    layout = features.baseline.layout
-    samples = np.array([max(column.wave, 1) for column in layout.columns])[features.columns]
-    return np.where(catalogue(layout).kind[features.meaning[1]] == BAND, np.log(samples / (samples + 1)) / 2, 0.0)
+def _band_shifts(layout: Layout) -> Floats:
+    """Per series: format 1 took a taper of n samples to have the power of n + 1, which shifts a band's logarithm."""
+    series = catalogue(layout)
+    samples = np.array([max(column.wave, 1) for column in layout.columns])[series.column]
+    return np.where(series.kind == BAND, np.log(samples / (samples + 1)) / 2, 0.0)
 
 
 def _scaler(old: State, shift: Floats | float) -> State:

@@ -36,6 +36,8 @@ class Baseline:
     """Per column: one unit of its series, in the channel's own unit."""
     relative: Bools
     """Per column: its level belongs to the day, as a battery's charge does, so only its changes may count."""
+    least_amplitudes: Floats
+    """Added to each amplitude of the fast channels, so that the logarithm of silence is finite."""
     commands: Commands
     lags: tuple[float, ...]
     """The time constants through which commands act, in rows."""
@@ -58,7 +60,7 @@ class Baseline:
 
     def state(self) -> State:
         """For the model file."""
-        arrays = ("mean", "deviation", "relative", "weights", "cross_weights")
+        arrays = ("mean", "deviation", "relative", "least_amplitudes", "weights", "cross_weights")
         return {"commands": asdict(self.commands), "lags": self.lags} | {name: getattr(self, name) for name in arrays}
 
     @classmethod
@@ -78,7 +80,8 @@ class SeriesMaker:
     def push(self, frames: Frames) -> Floats:
         """The next rows, shape (rows, series); NaN where missing."""
         baseline, layout = self._baseline, self._baseline.layout
-        measured = _measured(layout, self._levels.push(frames), frames, baseline.mean, baseline.deviation)
+        levels = (self._levels.push(frames) - baseline.mean) / baseline.deviation
+        measured = _measured(layout, levels, frames, baseline.deviation, baseline.least_amplitudes)
         residuals = measured[:, catalogue(layout).predicted] - self._free_run.push(frames).predict(baseline.weights)
         return _joined(layout, measured, residuals, baseline.cross_weights)
 
@@ -88,7 +91,8 @@ def fit_baseline(training: Training, folds: int) -> tuple[Baseline, list[Floats]
     layout, healthy, series = training.layout, training.healthy, catalogue(training.layout)
     levels = [_Levels(layout).push(mission) for mission in healthy]
     mean, deviation, relative = _scales(layout, levels, [_Levels(layout).push(case.faulty) for case in training.cases])
-    measured = [_measured(layout, *pair, mean, deviation) for pair in zip(levels, healthy, strict=True)]
+    least, levels = least_amplitudes(layout, deviation), [(own - mean) / deviation for own in levels]
+    measured = [_measured(layout, *pair, deviation, least) for pair in zip(levels, healthy, strict=True)]
 
     # The default method's random mixtures of commands would name faults no better.
     commands = Commands.of(layout, healthy, neutrals=training.neutrals, mixtures=0, seed=training.seed)
@@ -97,8 +101,15 @@ def fit_baseline(training: Training, folds: int) -> tuple[Baseline, list[Floats]
     weights, residuals = _regress(training, terms, [x[:, series.predicted] for x in measured], folds)
     cross_weights = _cross_weights(np.vstack(residuals)[:, : series.crossed])
 
-    baseline = Baseline(layout, mean, deviation, relative, commands, lags, weights, cross_weights)
+    baseline = Baseline(layout, mean, deviation, relative, least, commands, lags, weights, cross_weights)
     return baseline, [_joined(layout, *pair, cross_weights) for pair in zip(measured, residuals, strict=True)]
+
+
+def least_amplitudes(layout: Layout, deviation: Floats) -> Floats:
+    """An eighth of the sensor's step, for each amplitude."""
+    steps, series = np.array([column.resolution for column in layout.columns]), catalogue(layout)
+    least: Floats = (steps / deviation / 8 + 1e-9)[series.column[series.amplitudes]]
+    return least
 
 
 class _Levels:
@@ -155,14 +166,12 @@ def _cross_weights(residuals: Floats) -> Floats:
     return weights
 
 
-def _measured(layout: Layout, levels: Floats, frames: Frames, mean: Floats, deviation: Floats) -> Floats:
+def _measured(layout: Layout, levels: Floats, frames: Frames, deviation: Floats, least: Floats) -> Floats:
     """The series that need no regression."""
-    parts = [(levels - mean) / deviation]
+    parts = [levels]
     waves = {i: (wave - wave.mean(axis=1, keepdims=True)) / deviation[i] for i, wave in frames.waves.items()}
-    for i in sorted(waves):
-        # A fraction of the sensor's step keeps the logarithm of silence finite.
-        least = layout.columns[i].resolution / deviation[i] / 8 + 1e-9
-        parts.append(np.log(band_levels(waves[i], BANDS_PER_OCTAVE) + least))
+    if waves:
+        parts.append(np.log(np.hstack([band_levels(waves[i], BANDS_PER_OCTAVE) for i in sorted(waves)]) + least))
     for i, j in catalogue(layout).pairs:
         lead = _correlation(np.diff(waves[i]), waves[j][:, 1:] + waves[j][:, :-1])
         parts.append(np.column_stack([_correlation(waves[i], waves[j]), lead]))
