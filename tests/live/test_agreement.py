@@ -6,6 +6,7 @@ import math
 import socket
 from dataclasses import replace
 
+import polars as pl
 import pytest
 from telemetry import records, submarine
 
@@ -18,6 +19,8 @@ from keelwatch.live.mavlink import MavlinkParser
 from keelwatch.model.checker import Checker
 from keelwatch.simulate import boat, rov
 from keelwatch.simulate.export import as_table
+
+RAW = ["armed", "ATTITUDE.roll*", "ATTITUDE.pitch*", *(f"SERVO_OUTPUT_RAW.servo{n}_raw" for n in range(1, 7))]
 
 
 class Recorded(Link):
@@ -112,6 +115,12 @@ def test_a_vehicle_file_names_a_replays_channels(tmp_path):
         Watcher(None, table)
 
 
+def test_a_typo_in_a_vehicle_file_is_refused_at_the_header(cli, tmp_path):
+    (tmp_path / "rov.toml").write_text('[channels]\nleak = "wett"\ndepth = "z [m]"\n')
+    done = cli("watch", "-", "--vehicle", tmp_path / "rov.toml", input="time,wet,z\n0,0,1\n0.1,1,1\n")
+    assert (done.returncode, "wett" in done.stderr) == (2, True)
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [(["rov.kw"], "Give the source"), (["absent.kw", "-"], "absent.kw"), (["a", "b", "c"], "one source")],
@@ -119,3 +128,36 @@ def test_a_vehicle_file_names_a_replays_channels(tmp_path):
 def test_a_missing_model_is_never_taken_for_no_model(cli, arguments, message):
     done = cli("watch", *arguments, input="")
     assert (done.returncode, message in done.stderr) == (2, True)
+
+
+def test_a_table_that_is_known_by_its_names_agrees_in_a_pipe_and_a_replay(cli, tmp_path):
+    as_table(boat(seed=1, fault="thrust-loss", severity=0.9), units=True).write_csv(log := tmp_path / "run.csv")
+    result = keelwatch.check(log)
+    assert result.main_event.part.startswith("thruster")
+    assert_same_lines(cli, log, result)
+
+
+def test_a_real_rov_with_a_vehicle_file_agrees_in_a_pipe_and_a_replay(cli, data, tmp_path):
+    vehicle, logs = data / "bluerov2/vehicle.toml", sorted((data / "bluerov2/injected").glob("*.parquet"))
+    faulty = next(log for log in logs if keelwatch.check(log, vehicle=vehicle).events)
+    pl.read_parquet(faulty).write_csv(log := tmp_path / "run.csv")
+    assert_same_lines(cli, log, keelwatch.check(log, vehicle=vehicle), "--vehicle", vehicle)
+
+
+def assert_same_lines(cli, log, result, *options):
+    for source in (["-"], [log, "--speed", "inf"]):
+        done = cli("watch", *source, *options, "--json", "--status", "60", input=log.read_text())
+        *lines, last = map(json.loads, done.stdout.splitlines())
+        events = [line for line in lines if "type" not in line and line["state"] == "closed"]
+        assert sorted((event["start"], event["summary"]) for event in events) == sorted(
+            (event.start, event.summary) for event in result.events
+        )
+        assert [each["state"] for each in last["thrusters"]] == [each.state for each in result.thrusters]
+
+
+def test_a_model_of_the_links_raw_names_runs_on_it(data, healthy_dives):
+    """As those of format 1 are."""
+    logs = [keelwatch.read(dive.with_suffix(".tlog"), channels=RAW) for dive in healthy_dives[:6]]
+    model = keelwatch.fit([replace(log, platform="") for log in logs], commands=["SERVO_OUTPUT_RAW.*"])
+    assert "ATTITUDE.roll" in model.layout.names
+    assert "anomaly" in {event.kind for event in assert_agrees(model, data / "ardusub/dive-043.tlog")}

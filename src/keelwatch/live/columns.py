@@ -9,6 +9,7 @@ from keelwatch.logs.recording import Channel, name_key
 from keelwatch.model.checker import Checker
 from keelwatch.model.model import Model
 from keelwatch.support.types import Floats
+from keelwatch.vehicle.columns import KNOWN_COLUMNS
 from keelwatch.vehicle.dialects import DIALECTS, TABLE
 from keelwatch.vehicle.names import names_a_leak
 from keelwatch.vehicle.quantities import quantity_named
@@ -23,7 +24,7 @@ class Columns:
     """A sample is a row: its stamp, then each kept channel in the order first heard, NaN where not measured.
 
     Channels keep the source's own names and units, so the stream translates a link just as it does a file. It keeps
-    those that the model, the vehicle file or any dialect knows, and any that speaks of a leak.
+    those that the model, the vehicle file or the vocabulary knows, and any that speaks of a leak.
     """
 
     def __init__(self, checker: Checker) -> None:
@@ -32,18 +33,20 @@ class Columns:
         self.places: dict[str, int] = {}
         self.states: list[bool] = []
         """For each kept channel, whether it may be sent only when it changes."""
-        self.units: dict[str, str] = {}
-        """Of every channel that was heard, kept or not."""
+        self.heard: dict[str, Channel] = {}
+        """Every channel that was heard, with its unit and, if it is kept, its first reading."""
         self._lasts: dict[str, bool] = {}
         for dialect in DIALECTS:
             self._want_quantities(dialect.sources)
+        for name in KNOWN_COLUMNS:
+            self._want(name, lasts=False)
         if checker.vehicle:
             self._want_quantities({name: [source] for name, source in checker.vehicle.channels.items()})
         for column in self.layout.columns if self.layout else ():
             self._want(column.name, lasts=bool(np.isinf(column.hold)))
 
     def knows(self, name: str) -> bool:
-        """Whether the model, the vehicle file or a dialect names this channel."""
+        """Whether the model, the vehicle file or the vocabulary names this channel."""
         return name_key(name) in self._lasts
 
     def knows_any(self, prefix: str) -> bool:
@@ -60,8 +63,10 @@ class Columns:
             if is_kept := self.wants(name) and len(self.places) < _MOST_KEPT:
                 self.places[name] = len(self.places) + 1
                 self.states.append(self._lasts.get(name_key(name), True))
-            if is_kept or len(self.units) < _MOST_NAMED:
-                self.units[name] = channels[name].unit
+            if is_kept or len(self.heard) < _MOST_NAMED:
+                values = channels[name].values if is_kept else np.empty(0)
+                first = values[np.isfinite(values)][:1].copy()
+                self.heard[name] = Channel(np.zeros(len(first)), first, channels[name].unit)
         return {name: self.places[name] for name in channels if name in self.places}
 
     def blank(self, rows: int) -> Floats:
@@ -75,7 +80,8 @@ class Columns:
     def channels(self, rows: Floats) -> dict[str, Channel]:
         """Samples as channels that share one clock."""
         stamps, *columns = np.ascontiguousarray(rows.T)
-        return {name: Channel(stamps, each, self.units[name]) for name, each in zip(self.places, columns, strict=False)}
+        named = zip(self.places, columns, strict=False)
+        return {name: Channel(stamps, values, self.heard[name].unit) for name, values in named}
 
     def _want_quantities(self, sources: Mapping[str, Iterable[str]]) -> None:
         for name, candidates in sources.items():

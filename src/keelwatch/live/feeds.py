@@ -10,6 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from keelwatch.alarms.mismatch import mismatch
+from keelwatch.checks.verification import verify
 from keelwatch.errors import ChannelError, ReadError
 from keelwatch.live.columns import Columns
 from keelwatch.live.links import Link
@@ -76,6 +77,8 @@ class Replay(Feed):
     """A log, played at some multiple of real time."""
 
     def __init__(self, log: Recording, checker: Checker, speed: float) -> None:
+        if not isinstance(checker, Model):
+            verify(log, checker.vehicle)
         _refuse_a_stranger(log, checker)
         columns = Columns(checker)
         self._log = replace(log, channels={name: log.channels[name] for name in columns.hear(log.channels)})
@@ -171,12 +174,14 @@ class LinkFeed(Feed):
 
     def _vet(self, *, final: bool) -> None:
         """Refuse wrong units as soon as they are seen, and missing channels once they have had time to come."""
-        units, nothing = self._columns.units, np.empty(0)
-        if len(units) == self._vetted and (self._accepted or not final):
+        heard = self._columns.heard
+        if len(heard) == self._vetted and (self._accepted or not final):
             return
-        self._vetted, self._accepted = len(units), final
-        log = self._chunk({name: Channel(nothing, nothing, unit) for name, unit in units.items()}, ())
-        _refuse_a_stranger(log, self.parser.checker, self.parser.remedy, final=final)
+        self._vetted, self._accepted = len(heard), final
+        log, checker = self._chunk(heard, ()), self.parser.checker
+        if self.parser.complete and not isinstance(checker, Model):  # without a header, a channel may yet come
+            verify(log, checker.vehicle)
+        _refuse_a_stranger(log, checker, self.parser.remedy, final=final)
 
     def _push(self, rows: Floats) -> Iterator[Recording | None]:
         self._keeper.widen(self._columns.states)

@@ -34,7 +34,7 @@ class Parser(ABC):
     @property
     def heard(self) -> bool:
         """Whether anything readable has come."""
-        return bool(self.columns.units)
+        return bool(self.columns.heard)
 
     @abstractmethod
     def parse(self, parcels: Sequence[Parcel]) -> Floats:

@@ -18,6 +18,9 @@ _MEASURED = {
 }
 """By quantity, the column that is taken for it if its unit agrees."""
 _PULSES = range(800, 2201)
+_OUTPUTS = {n: f"output_{n}" for n in range(1, 17)}
+KNOWN_COLUMNS = (*(name for pair in _COMMANDS.values() for name in pair), *_MEASURED.values(), *_OUTPUTS.values())
+"""All that `from_names` looks at."""
 
 
 def from_names(log: Recording) -> Vehicle | None:
@@ -29,7 +32,9 @@ def from_names(log: Recording) -> Vehicle | None:
         if (name := named.get(name_key(column))) and _has_unit(log.channels[name], quantity)
     }
     if outputs := {
-        n: name for n in range(1, 17) if (name := named.get(f"output{n}")) and _is_pulse(log.channels[name])
+        n: name
+        for n, column in _OUTPUTS.items()
+        if (name := named.get(name_key(column))) and _is_pulse(log.channels[name])
     }:
         return Vehicle({f"output_{n}": name for n, name in outputs.items()} | measured, tuple(outputs), origin=NAMES)
     for frame, columns in _COMMANDS.items():
