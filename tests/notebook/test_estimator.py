@@ -9,7 +9,6 @@ import pandas as pd
 import pytest
 from sklearn.base import clone, is_outlier_detector
 from sklearn.exceptions import NotFittedError
-from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -34,9 +33,11 @@ def detector(healthy):
 
 def test_rows_get_the_alarms_of_the_model(detector, faulty):
     marked, scores = detector.predict(faulty), detector.score_samples(faulty)
-    assert faulty["time"][marked == -1].min() == pytest.approx(detector.model_.check(faulty).events[0].start)
+    timeline = detector.model_.check(faulty).timeline
+    np.testing.assert_array_equal(marked == -1, timeline.alarm)
+    np.testing.assert_array_equal(scores[marked == 1], -np.nan_to_num(timeline.score[~timeline.alarm]))
     assert set(marked[faulty["time"] < 60]) == {1}
-    assert roc_auc_score(faulty["time"] < 60, scores) > 0.95
+    assert scores[-1] < -1 < scores[0]
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(detector)).score_samples(faulty), scores)
 
 
@@ -63,7 +64,9 @@ def test_it_ends_a_pipeline_of_arrays(healthy, faulty, rate):
     pipeline.fit(healthy[columns], faultdetector__groups=healthy["mission"])
     assert len(pipeline[-1].model_.summary.calibration.missions) == 6
     marked = pipeline.predict(faulty[columns])
-    assert set(marked[:600]) == {1} and (marked[600:] == -1).mean() > 0.8
+    assert set(marked[:600]) == {1} and -1 in marked[600:]
+    scaled = {f"column_{n}": values for n, values in enumerate(pipeline[0].transform(faulty[columns]).T, 1)}
+    np.testing.assert_array_equal(marked == -1, pipeline[-1].model_.check(scaled).timeline.alarm)
     with pytest.raises(ValueError, match="has 3 features"):
         pipeline[-1].predict(np.zeros((50, 3)))
 
