@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from keelwatch.logbook import Change, Indicator, Mark
+from keelwatch.logbook.marks import ACCEPT, CONFIRM
 from keelwatch.logbook.trends import Trends
 from keelwatch.support.types import Floats
 
@@ -95,7 +96,7 @@ def chart(indicator: Indicator, trends: Trends, first: int) -> Chart:
         marks=[
             (across(places[mark.mission] - 0.5), mark)
             for mark in trends.marks
-            if mark.kind not in ("accept", "confirm") and places[mark.mission] >= first
+            if mark.kind not in (ACCEPT, CONFIRM) and places[mark.mission] >= first
         ],
         readings=[reading(indicator, place) for place in range(first, total)],
     )

@@ -61,8 +61,8 @@ class Jobs:
         self._urgent, self._background, self._over = deque[Job](), deque[Job](), deque[Job](maxlen=_KEPT)
         self._running: Job | None = None
         self._child: subprocess.Popen[bytes] | None = None
-        self.finished = 0
-        """How many jobs have ended."""
+        self.succeeded = 0
+        """How many jobs have changed the book. A file's date may be too coarse to tell."""
         self._is_closed = False
         self._thread = threading.Thread(target=self._work, name="jobs", daemon=True)
 
@@ -109,7 +109,8 @@ class Jobs:
             with self._changed:
                 vars(job).update(outcome)
                 self._over.append(job)
-                self._running, self.finished = None, self.finished + 1
+                self._running = None
+                self.succeeded += job.state == "done"
             if job.then:
                 job.then()
         self._dismiss()

@@ -97,6 +97,10 @@ class Site:
         site.router.redirect_slashes = False  # its redirects are absolute, and would lose a proxy's prefix
         return _guarded(site, guard)
 
+    def warm_up(self) -> None:
+        """Read the book and compile the templates, so that the first visitor need not wait for them."""
+        self._pages.missions({})
+
     def _report(self, request: Request) -> Response:
         mission = self._seasons.latest().find(request.query_params.get("id", ""))
         with self._one_report:

@@ -5,10 +5,12 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
+from keelwatch.alarms.events import Event
 from keelwatch.app.jobs import Jobs
 from keelwatch.errors import KeelwatchError, LogbookError
-from keelwatch.logbook import Change, Logbook, Mission, queries
+from keelwatch.logbook import Change, Logbook, Mark, Mission, queries
 from keelwatch.logbook.database import Database
+from keelwatch.logbook.marks import OVERHAUL, REPAIR
 from keelwatch.logbook.trends import Trends
 from keelwatch.report import wording
 from keelwatch.report.style import VERDICTS
@@ -25,6 +27,8 @@ class Season:
     version: str
     trends: Trends
     status: str
+    main_events: dict[str, Event | None]
+    """By id, for the missions that stand as faults."""
     worst_first: list[Mission]
     """Of missions that rank alike, the later comes first."""
 
@@ -34,12 +38,20 @@ class Season:
         counts = Counter(mission.verdict for mission in self.trends.missions)
         return {verdict: counts[verdict] for verdict in VERDICTS if verdict != "error"}
 
-    @property
+    @cached_property
     def headline(self) -> Mission | None:
-        """The worst fault that the user has not answered with a mark, or else the latest mission."""
+        """The worst fault that the user has not dealt with, or else the latest mission."""
         missions = self.trends.missions
-        faults = (m for m in self.worst_first if m.verdict == "fault" and (not m.fault or m is missions[-1]))
-        return next(faults, missions[-1] if missions else None)
+        numbers = {mission.id: mission.number for mission in missions}
+        work = [(numbers[mark.mission], mark) for mark in self.trends.marks]
+
+        def stands(mission: Mission) -> bool:
+            part = event.part if (event := self.main_events.get(mission.id)) else ""
+            is_mended = any(number > mission.number and _mends(mark, part) for number, mark in work)
+            return mission is missions[-1] or not (mission.fault or is_mended)
+
+        faults = (mission for mission in self.worst_first if mission.verdict == "fault")
+        return next(filter(stands, faults), missions[-1] if missions else None)
 
     @cached_property
     def concerns(self) -> list[Change]:
@@ -47,11 +59,25 @@ class Season:
         changes = [each for each in self.trends.changes[::-1] if each.worse and not each.mark and not each.until]
         return sorted(changes, key=lambda each: each.forecast.missions if each.forecast else float("inf"))
 
+    @property
+    def grouped_concerns(self) -> list[list[Change]]:
+        """`concerns`, with the steps of one part at one mission together, since they have one cause."""
+        groups: dict[object, list[Change]] = {}
+        for each in self.concerns:
+            groups.setdefault((each.mission, each.part) if each.kind == "step" else each, []).append(each)
+        return list(groups.values())
+
     def find(self, key: str) -> Mission:
         """The mission with this id."""
         if found := next((mission for mission in self.trends.missions if mission.id == key), None):
             return found
         raise NoSuchPage("The logbook has no such mission. It may have been removed, or its log may have grown.")
+
+
+def _mends(mark: Mark, part: str) -> bool:
+    """Whether a mark records work on the part that a fault lay in."""
+    is_part = mark.name == part or (mark.name == "thrusters" and part.startswith(("thruster", "propulsion")))
+    return mark.kind == OVERHAUL or (mark.kind == REPAIR and is_part)
 
 
 class Seasons:
@@ -71,7 +97,7 @@ class Seasons:
             file = self.book.path.stat()
         except OSError as error:
             raise LogbookError(f"Cannot find the logbook {self.book.path}: {error.strerror}. Put it back.") from error
-        return f"{file.st_mtime_ns}-{file.st_size}-{self._jobs.finished}"
+        return f"{file.st_mtime_ns}-{file.st_size}-{self._jobs.succeeded}"
 
     def latest(self) -> Season:
         """The book as it is now."""
@@ -88,4 +114,4 @@ class Seasons:
             main = {key: wording.main_event(queries.findings(db, key)) for key in faults}
         latest_first = trends.missions[::-1]
         ranked = sorted(latest_first, key=lambda each: wording.mission_rank(each.verdict, main.get(each.id)))
-        return Season(version, trends, self.book.status(), ranked)
+        return Season(version, trends, self.book.status(), main, ranked)

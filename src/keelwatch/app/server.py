@@ -91,6 +91,7 @@ class Server:
                 threading.Thread(target=self._watch, args=(self._watcher, self._board), daemon=True).start()
                 stack.callback(self._watcher.stop)
             site = Site(self.book, self._jobs, uploads, self._follower, self._board, self._replies)
+            site.warm_up()
             config = uvicorn.Config(
                 site.application(self._guard, self._prefix),
                 log_config=None,

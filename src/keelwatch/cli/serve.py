@@ -1,6 +1,7 @@
 """`keelwatch serve`."""
 
 import os
+import platform
 import signal
 import time
 import webbrowser
@@ -72,6 +73,8 @@ def command(
         address = f"{server.url}?token={server.token}" if server.token else server.url
         if server.token and not token:
             note(f"Changes need the token {server.token}. Give it when the page asks, or open {address}")
+        if host in ("0.0.0.0", "::"):
+            note(f"On a phone, put this computer's address or name ({platform.node()}) in place of the one shown.")
         for folder in follow:
             note(f"Following {folder}" + ("" if Path(folder).is_dir() else ", which is not there yet"))
         note("Press Ctrl-C to stop.")

@@ -7,10 +7,11 @@ const make = (tag, properties, ...children) => {
 const isOver = ({ state }) => state !== "waiting" && state !== "running";
 const isLog = ({ action }) => action === "upload" || action === "follow";
 const signOf = (row) => (row.state === "failed" ? "error" : row.verdict);
-const ORDER = ["fault", "error", "inconclusive", "", "healthy"];
+const ORDER = ["error", "fault", "inconclusive", "", "healthy"]; // a failure is told nowhere else
 const MOST_ROWS = 100;
 const DISMISSED = "keelwatch dismissed";
-const session = (() => { try { return sessionStorage; } catch { return {}; } })();
+// A frame in another site's page may be refused its storage.
+export const memory = (() => { try { return localStorage; } catch { return {}; } })();
 
 export class Activity {
   #panel;
@@ -18,8 +19,9 @@ export class Activity {
   #jobs = [];
   #backlog = 0;
   #awaited = new Map();
-  #dismissed = new Set(JSON.parse(session[DISMISSED] ?? "[]"));
+  #dismissed = new Set(JSON.parse(memory[DISMISSED] ?? "[]"));
   #drawn = "";
+  #isFirst = true;
 
   constructor(panel) {
     this.#panel = panel;
@@ -44,13 +46,17 @@ export class Activity {
   }
 
   outcomeOf(job) {
-    this.#dismiss((row) => !isLog(row) || !this.isBusy);
+    this.#dismiss((row) => row.id !== job.id && (!isLog(row) || (!this.isBusy && row.state !== "failed")));
     return new Promise((resolve) => this.#awaited.set(job.id, resolve));
   }
 
   show({ jobs, backlog }) {
-    const known = new Set(jobs.map(({ id }) => id));
+    const [known, own] = [jobs, this.#own].map((rows) => new Set(rows.map(({ id }) => id)));
     [this.#jobs, this.#backlog, this.#own] = [jobs, backlog, this.#own.filter(({ id }) => !known.has(id))];
+    // What went well before this page opened is on the page already. A failure stays until it is dismissed.
+    const isOld = (job) => job.state !== "failed" && !own.has(job.id) && !this.#awaited.has(job.id);
+    if (this.#isFirst) this.#dismiss(isOld);
+    this.#isFirst = false;
     for (const job of jobs.filter(isOver)) {
       this.#awaited.get(job.id)?.(job);
       this.#awaited.delete(job.id);
@@ -62,7 +68,7 @@ export class Activity {
     const gone = (row) => isOver(row) && which(row);
     const ids = this.#jobs.filter((job) => gone(job) || this.#dismissed.has(job.id)).map(({ id }) => id);
     [this.#dismissed, this.#own] = [new Set(ids), this.#own.filter((row) => !gone(row))];
-    session[DISMISSED] = JSON.stringify(ids);
+    memory[DISMISSED] = JSON.stringify(ids);
     this.#draw();
   }
 
@@ -77,7 +83,8 @@ export class Activity {
     this.#panel.querySelector("button").hidden = over.length < total;
     Object.assign(this.#panel.querySelector("progress"), { hidden: over.length === total, max: total || 1, value: over.length + 0.1 });
     const listed = [...running, ...over.sort((a, b) => ORDER.indexOf(signOf(a)) - ORDER.indexOf(signOf(b)))].slice(0, MOST_ROWS);
-    if (this.#drawn === (this.#drawn = JSON.stringify(listed))) return;
+    if (this.#drawn === JSON.stringify(listed)) return;
+    this.#drawn = JSON.stringify(listed);
     this.#panel.querySelector("ul").replaceChildren(...listed.map(item));
   }
 }

@@ -1,5 +1,5 @@
 // Sends logs and forms, and keeps the page in step with the book.
-import { Activity } from "./activity.js";
+import { Activity, memory } from "./activity.js";
 import "./charts.js";
 
 const $ = (selector) => document.querySelector(selector);
@@ -8,8 +8,6 @@ const activity = new Activity($("#activity"));
 const BUSY_MS = 400;
 const IDLE_MS = 2000;
 
-// A frame in another site's page may be refused its storage.
-const memory = (() => { try { return localStorage; } catch { return {}; } })();
 const TOKEN = `keelwatch token ${new URL(".", location).pathname}`;
 const address = new URL(location);
 if (address.searchParams.has("token")) {
@@ -100,7 +98,11 @@ addEventListener("drop", async (event) => {
 });
 
 let editedForm = null;
-document.addEventListener("input", ({ target }) => { if (target.closest("#view")) editedForm = target.form; });
+let refreshedAt = -Infinity;
+document.addEventListener("input", ({ target }) => { if (target.closest("#view form[method=post]")) editedForm = target.form; });
+document.addEventListener("change", ({ target }) => {
+  if (target.name === "kind" && target.form.fault) target.form.fault.required = target.value === "confirm";
+});
 document.addEventListener("submit", async (event) => {
   const form = event.target;
   if (form.method !== "post") return;
@@ -114,8 +116,9 @@ document.addEventListener("submit", async (event) => {
     hurry();
     const outcome = await activity.outcomeOf(job);
     if (outcome.state === "failed") throw new Error(outcome.message);
-    editedForm = null;
     if (form.dataset.then) location.assign(form.dataset.then);
+    else [editedForm, refreshedAt] = [null, -Infinity];
+    hurry();
   } catch (error) {
     form.append(Object.assign(document.createElement("p"), { className: "refusal", role: "alert", textContent: error.message }));
     button.disabled = false;
@@ -126,10 +129,12 @@ const get = (url) => fetch(url, { signal: AbortSignal.timeout(30_000) });
 
 // What the user is filling in is never swept away.
 async function refresh(version) {
-  const isDue = () => !editedForm && $("#view").dataset.version && $("#view").dataset.version !== version;
-  if (!isDue()) return;
+  const isOld = $("#view").dataset.version && $("#view").dataset.version !== version;
+  $("#outdated").hidden = !(isOld && editedForm && !activity.isBusy);
+  if (!isOld || editedForm || (activity.isBusy && performance.now() - refreshedAt < IDLE_MS)) return;
   const page = new DOMParser().parseFromString(await (await get(location.href)).text(), "text/html");
-  if (isDue() && page.querySelector("#view")) $("#view").replaceWith(page.querySelector("#view"));
+  refreshedAt = performance.now();
+  if (!editedForm && page.querySelector("#view")) $("#view").replaceWith(page.querySelector("#view"));
 }
 
 function showFollowing({ folders, absent, unfinished }) {

@@ -1,0 +1,75 @@
+"""How long the app's pages take to open in Chromium, for a book of 2,000 missions.
+
+python benchmarks/app.py [--missions 2000] [--book BOOK]
+"""
+
+import shutil
+import sqlite3
+import tempfile
+import time
+from contextlib import closing
+from pathlib import Path
+from statistics import median
+
+from common import parser, print_table
+from playwright.sync_api import sync_playwright
+
+from keelwatch.app import Server
+from keelwatch.logbook import Logbook
+from keelwatch.simulate import rov
+
+DISTINCT, REPEATS = 20, 5
+FAULTS = {11: "leak", 13: "weak-thruster", 15: "dead-thruster", 17: "battery-sag"}
+PAINTED = "new Promise((done) => requestAnimationFrame(() => setTimeout(() => done(performance.now()))))"
+
+
+def build(path, missions):
+    """Simulated ROV dives, a fifth of them faulty, whose rows are then copied until the book is large enough."""
+    Logbook(path).add([rov(seed=seed, fault=FAULTS.get(seed)) for seed in range(DISTINCT)])
+    with closing(sqlite3.connect(path)) as db, db:
+        for table in ("missions", "findings"):
+            db.execute(f"CREATE TEMP TABLE own_{table} AS SELECT * FROM {table}")
+        for tag in map("{:04x}".format, range(missions // DISTINCT - 1)):
+            db.execute("UPDATE own_missions SET id = ? || substr(id, 5), place = 'z' || place", (tag,))
+            db.execute("UPDATE own_findings SET mission = ? || substr(mission, 5)", (tag,))
+            for table in ("missions", "findings"):
+                db.execute(f"INSERT INTO {table} SELECT * FROM own_{table}")
+
+
+def opening(browser, url, before):
+    """The median seconds from the request until the page is painted, with nothing cached, and the page's kilobytes."""
+    seconds = []
+    for _ in range(REPEATS):
+        page = browser.new_page()
+        time.sleep(0.5)  # the new tab's process is still starting
+        before()
+        size = len(page.goto(url).body())
+        if "report" in url:
+            page.wait_for_selector("html[data-drawn]", state="attached")
+        seconds.append(page.evaluate(PAINTED) / 1000)
+        page.close()
+    return f"{median(seconds):.2f}", f"{size / 1000:,.0f}"
+
+
+def main():
+    arguments = parser(__doc__, data=False)
+    arguments.add_argument("--missions", type=int, default=2000)
+    arguments.add_argument("--book", type=Path, help="Measure a copy of this book instead.")
+    given = arguments.parse_args()
+    with tempfile.TemporaryDirectory() as folder, sync_playwright() as driver:
+        path = Path(folder, "book.db")
+        shutil.copy(given.book, path) if given.book else build(path, given.missions)
+        browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
+        with Server(path, port=0) as server:
+            book, rows = server.book, []
+            key = book.rows()[DISTINCT - 1].id
+            pages = {"Missions": "", "Trends": "trends", "Marks": "marks", "One mission": f"mission?id={key}"}
+            for name, address in (pages | {"Its report, with every plot drawn": f"report?id={key}"}).items():
+                changed, _ = opening(browser, server.url + address, path.touch)
+                rows.append((name, changed, *opening(browser, server.url + address, lambda: None)))
+            title = f"{len(book):,} missions, {len(book.indicators())} indicators"
+            print_table(title, ("Page", "Just after a change (s)", "Otherwise (s)", "HTML (kB)"), rows)
+
+
+if __name__ == "__main__":
+    main()
