@@ -3,6 +3,7 @@
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import quote
 
 import pytest
 
@@ -13,7 +14,7 @@ from keelwatch.live import Watcher
 from keelwatch.logbook import Logbook
 from served import connect, upload
 
-MARKUP = "<img src=x onerror=alert(1)>{{7*7}}\"'&amp;"
+MARKUP = "\"'><img src=x onerror=alert(1)>{{7*7}}&amp;"
 
 
 @contextmanager
@@ -98,7 +99,7 @@ def test_on_a_phone_every_page_fits_and_users_text_stays_text(browser, server, b
     name = f"{MARKUP}{'w' * 90}.BIN"
     key = upload(server.url, name, dives[3].read_bytes())["mission"]
     book.mark(key, "confirm", MARKUP, note=MARKUP)
-    for path in ("", "?search=%22%3E%3Cimg+src%3Dx%3E", "trends", "marks", f"mission?id={key}", f"report?id={key}"):
+    for path in ("", f"?search={quote(name)}", "trends", "marks", f"mission?id={key}", f"report?id={key}"):
         with visit(browser, server.url + path, width=PHONE, touch=True) as page:
             if path == "trends":
                 page.tap(".chart", position={"x": 300, "y": 50})

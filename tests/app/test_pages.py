@@ -1,6 +1,7 @@
 """What the pages say, read without a browser."""
 
 import csv
+import os
 import re
 import subprocess
 import sys
@@ -25,7 +26,7 @@ def headline(server):
 def test_missions_are_listed_worst_first_or_as_asked(server, monkeypatch):
     assert listed(server) == list("2341")
     assert listed(server, "?order=date&page=banana") == list("4321")
-    assert listed(server, "?search=LEAK+detect") == list("2")
+    assert listed(server, "?search=LEAK+fault") == list("2")
     monkeypatch.setattr(pages, "ROWS", 3)
     assert listed(server, "?page=2") == listed(server, "?page=99") == list("1")
 
@@ -74,7 +75,7 @@ def test_the_command_serves_the_book_that_is_there_with_no_heavy_library(book, d
     (absent := tmp_path / "absent").mkdir()
     for name in ("polars", "scipy", "sklearn", "torch"):
         (absent / f"{name}.py").write_text(f"raise ModuleNotFoundError(name={name!r})")
-    monkeypatch.setenv("PYTHONPATH", str(absent), prepend=":")
+    monkeypatch.setenv("PYTHONPATH", str(absent), prepend=os.pathsep)
     monkeypatch.setenv("KEELWATCH_TOKEN", "secret")
     book.remove("dive-4")
     command = [sys.executable, "-m", "keelwatch", "serve", "--listen", "127.0.0.1:0"]

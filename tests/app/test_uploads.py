@@ -105,7 +105,7 @@ def test_the_app_outlives_a_worker_that_is_killed(server, book, dives):
         ("mark", "mission=1&kind=payload&note=" + "x" * limits.MAX_FORM_BYTES, 413, "Shorten"),
         ("limit", "indicator=drag&limit=nan", 400, "is a number"),
         ("undo", "mark=first", 400, "not complete"),
-        ("follow", "path=dive.BIN&size=1&modified=1", 400, "not complete"),
+        ("follow", "path=dive.BIN&stamp=1", 400, "not complete"),
     ],
     ids=lambda value: str(value)[:24],
 )

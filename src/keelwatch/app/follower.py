@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Self
 
 from keelwatch.app.jobs import Job, Jobs
-from keelwatch.app.ledger import Ledger, files_of
 from keelwatch.errors import ReadError, UsageError
+from keelwatch.logbook.database import Database, remember, setting
 from keelwatch.logs import find_logs
 from keelwatch.support.types import State
 
@@ -20,8 +20,16 @@ QUIET = 10.0
 _UNFINISHED = (".part", ".partial", ".filepart", ".crdownload", ".download", ".tmp", "-journal")
 """What browsers, copying tools and SQLite call a file that they are still writing."""
 
-_Stamp = tuple[int, int]
+Stamp = tuple[int, int]
 """A log's size, and when it was last written."""
+_TAKEN = "followed"
+"""The book's setting that holds the stamp of each log that it took, by path."""
+
+
+def record_taken(book: Path, path: str, stamp: Stamp) -> None:
+    """Note that a log was added. A restart then does not read it again, nor bring it back if it was removed."""
+    with Database(book).writing() as db:
+        remember(db, _TAKEN, setting(db, _TAKEN, {}) | {path: stamp})
 
 
 class Follower:
@@ -32,8 +40,9 @@ class Follower:
             raise UsageError(f"{file} is a file, and only a folder can be followed. Give the folder that holds it.")
         self._folders, self._pattern, self._jobs = [each.resolve() for each in folders], pattern.lower(), jobs
         self._book = book.resolve()
-        self._offered = {path: (each.size, each.modified) for path, each in Ledger(book).entries().items()}
-        self._unsettled: dict[Path, tuple[_Stamp, float]] = {}
+        with Database(book).reading() as db:
+            self._offered = {path: tuple(stamp) for path, stamp in setting(db, _TAKEN, {}).items()}
+        self._unsettled: dict[Path, tuple[Stamp, float]] = {}
         """Each log that is new or has changed, and since when it has been as it is."""
         self._stopping = threading.Event()
 
@@ -64,8 +73,7 @@ class Follower:
                 unsettled[path] = stamp, since if before == stamp else now
                 continue
             self._offered[str(path)] = stamp
-            arguments = {"path": str(path), "size": stamp[0], "modified": stamp[1]}
-            self._jobs.submit(Job("follow", path.name, arguments, is_background=True))
+            self._jobs.submit(Job("follow", path.name, {"path": str(path), "stamp": stamp}, is_background=True))
         self._unsettled = unsettled
 
     def _follow(self) -> None:
@@ -73,13 +81,13 @@ class Follower:
         while not self._stopping.wait(POLL):
             self.scan(time.monotonic())
 
-    def _stamps(self) -> dict[Path, _Stamp]:
+    def _stamps(self) -> dict[Path, Stamp]:
         stamps = {}
         for folder in self._folders:
             with suppress(ReadError):  # it holds no logs yet
                 for path in filter(self._is_wanted, find_logs([folder])):
                     with suppress(OSError):  # it went, or its card was taken out
-                        parts = [file.stat() for file in files_of(path)]
+                        parts = [file.stat() for file in (path.iterdir() if path.is_dir() else [path])]  # a ROS bag
                         if size := sum(part.st_size for part in parts):
                             stamps[path] = size, max(part.st_mtime_ns for part in parts)
         return stamps

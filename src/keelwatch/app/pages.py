@@ -11,7 +11,7 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader
 from keelwatch import limits
 from keelwatch.alarms.events import Event, worst_first
 from keelwatch.app import charts
-from keelwatch.app.season import Seasons
+from keelwatch.app.season import Season, Seasons
 from keelwatch.app.uploads import too_large
 from keelwatch.checks.thrusters import ThrusterHealth
 from keelwatch.logbook import Mission
@@ -49,7 +49,9 @@ class Pages:
         search = query.get("search", "").strip()
         listed = season.trends.missions[::-1] if order == "date" else season.worst_first
         if search:
-            listed = [each for each in listed if search.casefold() in _searched(each).casefold()]
+            listed = [
+                each for each in listed if all(word in _searched(each, season) for word in search.casefold().split())
+            ]
         last = max(math.ceil(len(listed) / ROWS), 1)
         page = min(max(_number(query, "page"), 1), last)
         rows = [(mission, self._findings(mission)) for mission in listed[(page - 1) * ROWS : page * ROWS]]
@@ -100,8 +102,9 @@ class Pages:
         return _environment().get_template(f"{name}.html").render(common | values).encode(errors="replace")
 
 
-def _searched(mission: Mission) -> str:
-    return f"{mission.log} {_when(mission)} {mission.verdict} {mission.reason}"
+def _searched(mission: Mission, season: Season) -> str:
+    title = (event := season.main_events.get(mission.id)) and event.title
+    return f"{mission.log} {_when(mission)} {mission.verdict} {title or ''} {mission.reason}".casefold()
 
 
 def _number(query: Query, name: str) -> int:

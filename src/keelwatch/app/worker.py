@@ -9,11 +9,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TextIO
 
-from keelwatch.app.ledger import Entry, Ledger, has_grown, prefix_digest
+from keelwatch.app.follower import Stamp, record_taken
 from keelwatch.errors import KeelwatchError
 from keelwatch.logbook import Added, Logbook
 from keelwatch.logbook.database import Database, setting
-from keelwatch.logbook.marks import ACCEPT
 from keelwatch.logs import read_chosen
 from keelwatch.logs.options import ReadOptions
 from keelwatch.support.extras import surprise
@@ -41,26 +40,10 @@ def _renamed(text: str, path: str, name: str) -> str:
     return text.replace(path, Path(path).name).replace(Path(path).name, name)
 
 
-def _follow(book: Logbook, progress: Progress, path: str, size: int, modified: int) -> State:
-    """Add a log from a followed folder. If it has grown, it takes the place of the mission that it was."""
-    ledger, file = Ledger(book.path), Path(path)
-    before, added = ledger.entries().get(path), book.add([[file]], progress=progress)[0]
-    assert added.mission
-    key = added.mission.id
-    if before and before.mission != key and has_grown(file, before):
-        _supersede(book, before.mission, key, progress)
-        added = replace(added, mission=book.mission(key))
-    ledger.record(path, Entry(size, modified, prefix_digest(file, size), key))
+def _follow(book: Logbook, progress: Progress, path: str, stamp: Stamp) -> State:
+    (added,) = book.add([[Path(path)]], progress=progress)
+    record_taken(book.path, path, stamp)
     return _outcome(added)
-
-
-def _supersede(book: Logbook, old: str, new: str, progress: Progress) -> None:
-    """The marks move over, except an acceptance: the new part of the log may hold an alarm that nobody has seen."""
-    for mark in book.marks():
-        if mark.mission == old and mark.kind != ACCEPT:
-            book.mark(new, mark.kind, mark.name, note=mark.note, progress=progress)
-    if any(mission.id == old for mission in book.rows()):
-        book.remove(old, progress=progress)
 
 
 def _outcome(added: Added) -> State:
