@@ -5,9 +5,10 @@ from http.client import HTTPConnection
 from typing import NamedTuple
 from urllib.parse import urlencode, urlsplit
 
+from waiting import TIMEOUT, wait_until
+
 from keelwatch.simulate import rov
 from keelwatch.simulate.export import write_log
-from waiting import TIMEOUT, wait_until
 
 
 class Answer(NamedTuple):

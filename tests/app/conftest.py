@@ -1,9 +1,9 @@
 import shutil
 
 import pytest
+from served import write_dive
 
 from keelwatch.logbook import Logbook
-from served import write_dive
 
 
 @pytest.fixture(scope="session")

@@ -4,13 +4,13 @@ import shutil
 from types import SimpleNamespace
 
 import pytest
+from served import change, jobs
+from waiting import wait_until
 
 from keelwatch.app import Server, follower
 from keelwatch.app.follower import QUIET, Follower
 from keelwatch.errors import UsageError
 from keelwatch.logbook import Logbook
-from served import change, jobs
-from waiting import wait_until
 
 
 @pytest.fixture

@@ -3,12 +3,12 @@
 from urllib.parse import urlsplit
 
 import pytest
+from served import ask, upload
 
 from keelwatch.app import Server
 from keelwatch.app.guard import Guard
 from keelwatch.errors import UsageError
 from keelwatch.live.board import Board, Reply
-from served import ask, upload
 
 PRIVATE, OPEN = Guard(True, frozenset(), ""), Guard(False, frozenset({"boat.example"}), "secret")
 

@@ -6,13 +6,13 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import quote
 
 import pytest
-
 from browser import PHONE, chromium, overflows, plots_drawn, visit  # noqa: F401
+from served import connect, upload
+
 from keelwatch import limits
 from keelwatch.app import Server
 from keelwatch.live import Watcher
 from keelwatch.logbook import Logbook
-from served import connect, upload
 
 MARKUP = "\"'><img src=x onerror=alert(1)>{{7*7}}&amp;"
 
@@ -102,7 +102,7 @@ def test_on_a_phone_every_page_fits_and_users_text_stays_text(browser, server, b
     for path in ("", f"?search={quote(name)}", "trends", "marks", f"mission?id={key}", f"report?id={key}"):
         with visit(browser, server.url + path, width=PHONE, touch=True) as page:
             if path == "trends":
-                page.tap(".chart", position={"x": 300, "y": 50})
+                page.tap(".chart", position={"x": 5, "y": 50})  # its name sorts first
                 page.wait_for_selector(".cursor:visible")
             assert name in page.text_content("body") and not overflows(page), path
             assert page.locator("img").count() == 0

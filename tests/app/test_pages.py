@@ -8,11 +8,11 @@ import sys
 from dataclasses import replace
 
 import pytest
+from served import ask, change, upload
 
 from keelwatch.app import charts, pages
 from keelwatch.logbook import Indicator, Logbook
 from keelwatch.logbook.trends import Trends
-from served import ask, change, upload
 
 
 def listed(server, query=""):
@@ -66,6 +66,9 @@ def test_a_chart_puts_each_value_where_its_axis_says(book):
     assert points == pytest.approx([12.5, heights["100"], 62.5, heights["90"], 87.5, heights["80"]], abs=0.02)
     assert (chart.baseline, chart.limit) == (heights["100"], heights["80"]) and heights["100"] < heights["80"]
     assert chart.readings == ["100% (95 to 105)", "", "90% (85 to 95)", "80% (75 to 85)"]
+    long = [1.0] * 1233 + [0.8] + [1.0] * 766  # in a long season, one odd mission still shows
+    crowded = charts.chart(replace(indicator, values=long, low=long, high=long, fitted=long), trends, 0)
+    assert crowded.points.count("M") == 200 and f"M6175 {int(100 * crowded.limit)}V" in crowded.points
     blank = [1.0, None, None, None]
     assert charts.chart(replace(indicator, values=blank, low=blank, high=blank, fitted=blank), trends, 1).points == ""
 

@@ -7,12 +7,12 @@ import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from served import ask, connect, outcome, upload, write_dive
+from waiting import wait_until
 
 import keelwatch
 from keelwatch import limits
 from keelwatch.app.uploads import shown_name
-from served import ask, connect, outcome, upload, write_dive
-from waiting import wait_until
 
 
 def files_in(folder):

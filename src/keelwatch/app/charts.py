@@ -14,6 +14,8 @@ SIZE = 10_000
 """The drawing's width and height in its own units. It is stretched to fit its box."""
 _MOST_BARS = 120
 """More points than this run together, and are drawn finer."""
+_MOST_COLUMNS = 200
+"""One for each two pixels or so. Beyond that missions share a column, which shows their whole range."""
 
 
 @dataclass(frozen=True)
@@ -71,13 +73,18 @@ def chart(indicator: Indicator, trends: Trends, first: int) -> Chart:
     def across(place: float) -> float:
         return round(100 * (place - first + 0.5) / len(values), 2)
 
-    def path(form: str, *ends: Floats) -> list[str]:
-        rows = np.column_stack(
-            [(np.arange(len(values)) + 0.5) / len(values), *((top - y) / (top - bottom) for y in ends)]
-        )
+    def path(form: str, lower: Floats, upper: Floats) -> list[str]:
+        """For each column of the drawing, `form` filled with its place and the extremes of the missions in it."""
+        starts = np.arange(0, len(values), math.ceil(len(values) / _MOST_COLUMNS))
+        middles = (starts + np.append(starts[1:], len(values))) / 2 / len(values)
+        ends = (top - np.array([np.fmin.reduceat(lower, starts), np.fmax.reduceat(upper, starts)])) / (top - bottom)
+        rows = np.column_stack([middles, *ends])
         return [form.format(*row) for row in (SIZE * rows[np.isfinite(rows).all(axis=1)]).astype(int).tolist()]
 
-    places, corners = {mission.id: place for place, mission in enumerate(trends.missions)}, path("{} {}", fitted)
+    places, corners = (
+        {mission.id: place for place, mission in enumerate(trends.missions)},
+        path("{} {}", fitted, fitted),
+    )
     changes = [change for change in trends.changes[::-1] if change.indicator == indicator.name]
     return Chart(
         indicator=indicator,
@@ -85,7 +92,7 @@ def chart(indicator: Indicator, trends: Trends, first: int) -> Chart:
         unit=indicator.unit or "%",
         latest=next((place for place in reversed(range(total)) if indicator.values[place] is not None), None),
         changes=changes,
-        points="".join(path("M{} {}h0", values)),
+        points="".join(path("M{} {}V{}", values, values)),
         bars="".join(path("M{} {}V{}", low, high)),
         line=f"M{' '.join(corners)}" if corners else "",
         is_dense=len(values) > _MOST_BARS,
