@@ -9,8 +9,9 @@ import tempfile
 import time
 from contextlib import closing
 from pathlib import Path
-from statistics import median
 
+import numpy as np
+import psutil
 from common import parser, print_table
 from playwright.sync_api import sync_playwright
 
@@ -18,13 +19,13 @@ from keelwatch.app import Server
 from keelwatch.logbook import Logbook
 from keelwatch.simulate import rov
 
-DISTINCT, REPEATS = 20, 5
+DISTINCT, REPEATS = 20, 3
 FAULTS = {11: "leak", 13: "weak-thruster", 15: "dead-thruster", 17: "battery-sag"}
 PAINTED = "new Promise((done) => requestAnimationFrame(() => setTimeout(() => done(performance.now()))))"
 
 
 def build(path, missions):
-    """Simulated ROV dives, a fifth of them faulty, whose rows are then copied until the book is large enough."""
+    """Simulated ROV dives, whose rows are then copied until the book is large enough."""
     Logbook(path).add([rov(seed=seed, fault=FAULTS.get(seed)) for seed in range(DISTINCT)])
     with closing(sqlite3.connect(path)) as db, db:
         for table in ("missions", "findings"):
@@ -36,19 +37,19 @@ def build(path, missions):
                 db.execute(f"INSERT INTO {table} SELECT * FROM own_{table}")
 
 
-def opening(browser, url, before):
-    """The median seconds from the request until the page is painted, with nothing cached, and the page's kilobytes."""
-    seconds = []
-    for _ in range(REPEATS):
-        page = browser.new_page()
-        time.sleep(0.5)  # the new tab's process is still starting
-        before()
-        size = len(page.goto(url).body())
-        if "report" in url:
-            page.wait_for_selector("html[data-drawn]", state="attached")
-        seconds.append(page.evaluate(PAINTED) / 1000)
-        page.close()
-    return f"{median(seconds):.2f}", f"{size / 1000:,.0f}"
+def processor_seconds():
+    """Of the server, which is this process, and of all of the browser's processes."""
+    browser = [each for each in psutil.Process().children(recursive=True) if "chrom" in each.name()]
+    return np.array([time.process_time(), sum(sum(each.cpu_times()[:4]) for each in browser)])
+
+
+def opening(page, url):
+    """Seconds from following a link until the page is painted: by the clock, in the server and in the browser."""
+    before = processor_seconds()
+    page.goto(url)
+    if "report" in url:
+        page.wait_for_selector("html[data-drawn]", state="attached")
+    return page.evaluate(PAINTED) / 1000, *(processor_seconds() - before)
 
 
 def main():
@@ -64,11 +65,19 @@ def main():
             book, rows = server.book, []
             key = book.rows()[DISTINCT - 1].id
             pages = {"Missions": "", "Trends": "trends", "Marks": "marks", "One mission": f"mission?id={key}"}
+            page = browser.new_page()
             for name, address in (pages | {"Its report, with every plot drawn": f"report?id={key}"}).items():
-                changed, _ = opening(browser, server.url + address, path.touch)
-                rows.append((name, changed, *opening(browser, server.url + address, lambda: None)))
+                for is_changed in (False, True)[: 1 + ("report" not in address)]:
+                    runs = []
+                    for _ in range(REPEATS):
+                        page.goto(f"{server.url}activity")  # a page with no script, which asks for nothing meanwhile
+                        if is_changed:
+                            path.touch()
+                        runs.append(opening(page, server.url + address))
+                    label = f"{name}, just after a change" if is_changed else name
+                    rows.append((label, *(f"{seconds:.2f}" for seconds in np.min(runs, axis=0))))
             title = f"{len(book):,} missions, {len(book.indicators())} indicators"
-            print_table(title, ("Page", "Just after a change (s)", "Otherwise (s)", "HTML (kB)"), rows)
+            print_table(title, ("Page", "Until painted (s)", "Server's CPU (s)", "Browser's CPU (s)"), rows)
 
 
 if __name__ == "__main__":

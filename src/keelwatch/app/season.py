@@ -87,6 +87,8 @@ class Seasons:
         self.book, self._jobs, self._file = book, jobs, Database(book.path)
         self._lock = threading.Lock()
         self._latest: Season | None = None
+        self._main_events: dict[Mission, Event | None] = {}
+        """Kept while a mission's row stays the same, since findings are slow to parse."""
 
     def version(self) -> str:
         """It changes with the book, whoever changes it.
@@ -110,8 +112,12 @@ class Seasons:
     def _read(self, version: str) -> Season:
         trends = self.book.trends()
         with self._file.reading() as db:
-            faults = {each.id for each in queries.missions(db) if each.verdict == "fault"}
-            main = {key: wording.main_event(queries.findings(db, key)) for key in faults}
+            faults = [each for each in queries.missions(db) if each.verdict == "fault"]
+            for mission in faults:
+                if mission not in self._main_events:
+                    self._main_events[mission] = wording.main_event(queries.findings(db, mission.id))
+        self._main_events = {mission: self._main_events[mission] for mission in faults}
+        main = {mission.id: event for mission, event in self._main_events.items()}
         latest_first = trends.missions[::-1]
         ranked = sorted(latest_first, key=lambda each: wording.mission_rank(each.verdict, main.get(each.id)))
         return Season(version, trends, self.book.status(), main, ranked)
