@@ -18,7 +18,7 @@ from keelwatch.logbook.records import Added, Change, Indicator, Mark, Mission
 from keelwatch.logbook.trends import Trends, analyse
 from keelwatch.logs import Source
 from keelwatch.logs.options import ReadOptions
-from keelwatch.model.checker import VehicleSource
+from keelwatch.model.checker import Checker, VehicleSource
 from keelwatch.model.model import Model, load
 from keelwatch.model.result import Result
 from keelwatch.support.types import Progress, State, no_progress
@@ -129,9 +129,12 @@ class Logbook:
 
     def model(self) -> Model | None:
         """The model for the next mission, which `watch` can use too; None while there are too few missions."""
+        return checker if isinstance(checker := self.checker(), Model) else None
+
+    def checker(self) -> Checker:
+        """`model`, or while there is none, the checks alone with the book's vehicle."""
         with self._file.reading() as db:
-            checker = self._judge(db).checker(setting(db, "latest"))
-        return checker if isinstance(checker, Model) else None
+            return self._judge(db).checker(setting(db, "latest"))
 
     def status(self) -> str:
         """What the book judges by, and what it is still learning, in sentences."""
