@@ -94,6 +94,18 @@ def test_from_an_empty_book_to_a_report_and_a_mark_behind_a_proxy(browser, dives
         assert len(download.value.path().read_text().splitlines()) == 3
 
 
+def test_a_dropped_folder_gives_the_logs_in_it(browser, server, dives):
+    with visit(browser, server.url) as page:
+        chrome = page.context.new_cdp_session(page)
+        dragged = {"items": [], "files": [str(dives[0].parent)], "dragOperationsMask": 1}
+        for step in ("dragEnter", "dragOver", "drop"):
+            if step == "drop":
+                page.wait_for_selector("#veil")
+            chrome.send("Input.dispatchDragEvent", {"type": step, "x": 300, "y": 300, "data": dragged})
+        page.wait_for_selector("#activity :text('4 already there')")
+        assert page.is_hidden("#veil")
+
+
 def test_on_a_phone_every_page_fits_and_users_text_stays_text(browser, server, book, dives):
     book.remove("dive-4")
     name = f"{MARKUP}{'w' * 90}.BIN"

@@ -74,7 +74,7 @@ class Server:
         self._prefix, self._replies = f"/{prefix.strip('/')}".rstrip("/"), replies or {}
         self._jobs = Jobs(self.book.path)
         self._follower = Follower(self.book.path, list(map(Path, follow)), pattern, self._jobs)
-        self._watcher = Watcher(self.book.model(), link) if isinstance(link, str) else link
+        self._watcher = Watcher(self.book.checker(), link) if isinstance(link, str) else link
         self._board = Board(self._watcher.feed.name, self._watcher.clear) if self._watcher else board
 
     def __enter__(self) -> Self:

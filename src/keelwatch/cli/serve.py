@@ -48,19 +48,17 @@ def command(
     If other computers can reach the app, changes need a token: KEELWATCH_TOKEN, or else one that it prints.
     """
     from keelwatch.app import Server
-    from keelwatch.live import Watcher
     from keelwatch.live.sources import split_address
     from keelwatch.logbook import Logbook
 
     host, port = split_address(listen)
     book = Logbook(book_path or _book_here(), vehicle, **reading)
-    watcher = Watcher(book.model() or shared.load_checker(None, vehicle, **reading), link) if link else None
     token = os.environ.get("KEELWATCH_TOKEN") or None
     server = Server(
         book,
         follow=follow,
         pattern=only,
-        link=watcher,
+        link=link,
         host=host,
         port=port,
         prefix=prefix,

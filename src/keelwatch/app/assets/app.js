@@ -141,8 +141,7 @@ function showFollowing({ folders, absent, unfinished }) {
   const waiting = unfinished.length > 3 ? `${unfinished.length} logs` : unfinished.join(", ");
   $("#following").hidden = !folders.length;
   $("#following").textContent = [
-    `Following ${folders.join(", ")}.`,
-    absent.length && `${absent.join(", ")} cannot be found now.`,
+    `Following ${folders.map((folder) => (absent.includes(folder) ? `${folder} (not there now)` : folder)).join(", ")}.`,
     waiting && `Waiting for ${waiting} to be finished.`,
   ].filter(Boolean).join(" ");
 }
