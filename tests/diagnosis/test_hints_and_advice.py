@@ -129,3 +129,15 @@ def test_the_mapping_is_stored_in_the_model(tmp_path):
     assert keelwatch.load(tmp_path / "motor.kw").check(log).advice == "continue"
     assert replace(model, advice={}).check(log).advice == "return"
     assert any("nett" in note for note in model.summary.notes)
+
+
+@pytest.mark.parametrize(("name", "unit"), [("ax", ""), ("acc_x", "g"), ("water_current", "m/s")])
+def test_an_offset_is_neither_shaking_nor_a_motors_current(name, unit):
+    def log(seed, offset=0.0, rpm=1.0):
+        own = motor(seed, rpm=rpm).channels["RPM"]
+        time, rng = own.time[::40], np.random.default_rng(seed)
+        values = 1 + offset * (time >= 10) + rng.normal(0, 0.02, len(time))
+        return Recording({name: Channel(time, values, unit), "RPM": Channel(time, own.values[::40])})
+
+    hint = keelwatch.fit([log(seed) for seed in range(6)]).diagnose(log(50, offset=1.0, rpm=0.9)).hint
+    assert hint.startswith("Several channels departed together")

@@ -3,6 +3,7 @@ import re
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -257,3 +258,17 @@ def test_real_auv_dives_are_named(dives):
     labels = [(name, model.diagnose(log).label) for name in AUV_FAULTS for log in dives(name, range(10, 20))]
     assert sum(name == label for name, label in labels) >= 28
     assert sum(label == "healthy" for _, label in labels) <= 1
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_one_or_two_healthy_missions_are_enough(healthy, count):
+    missions = [healthy[0], without(healthy[1], "sway")][:count]
+    model = keelwatch.fit(missions, faults={"speed-bias": [mission(20, "speed-bias", 0.8)]})
+    probabilities = model.diagnose(mission(50, "speed-bias", 0.8)).probabilities
+    assert probabilities["speed-bias"] > probabilities["healthy"]
+
+
+def test_a_format_1_model_refuses_a_name_that_goes_against_the_evidence():
+    model = keelwatch.load(Path(__file__).parents[1] / "release/stored/format-1-residual/model.kw")
+    assert model.diagnose(mission(50, "entanglement", 0.7)).label == "entanglement"
+    assert {model.diagnose(mission(seed, "speed-bias", 0.6)).label for seed in range(50, 54)} == {"unknown"}

@@ -13,7 +13,7 @@ from keelwatch.signals.moments import moments
 from keelwatch.signals.orders import MAIN_LOBE, OrderSpectra, Spectra
 from keelwatch.support.types import Floats, State
 from keelwatch.support.words import listing
-from keelwatch.vehicle.names import SHAKING, drive_quantity, name_words
+from keelwatch.vehicle.names import SHAKING, VIBRATION, drive_quantity, name_words
 from keelwatch.vehicle.quantities import quantity_named
 from keelwatch.vehicle.roles import JUDGED
 from keelwatch.vehicle.units import conversion
@@ -149,7 +149,7 @@ def _of_same_motor(layout: Layout, index: int, quantity: str) -> int | None:
 
 def _shakes(column: Column) -> bool:
     """Whether a column is a raw vibration signal, whose size is its motion and not its value."""
-    return _quantity(column) == "vibration" and bool(column.wave or name_words(column.name) & SHAKING)
+    return _quantity(column) == "vibration" and bool(column.wave or not name_words(column.name) & VIBRATION)
 
 
 def _sizes(layout: Layout, frames: Frames, index: int) -> Floats:

@@ -82,7 +82,7 @@ def _contrasts(classifier: Classifier, label: int, settings: DiagnosisSettings) 
 def _angle(classifier: Classifier, features: Features, windows: Floats, label: int, largest_z: float) -> float:
     """It is 0 unless the case and the examples both depart clearly: past the soft threshold by a standard error."""
     _, departure, effect = _directions(classifier, features, windows, label)
-    if min(np.abs(departure).max() * np.sqrt(len(windows)), np.abs(effect).max()) < 1:
+    if min(np.abs(departure).max(), np.abs(effect).max()) < 1 / np.sqrt(len(windows)):
         return 0.0
     departure, effect = departure.clip(-largest_z, largest_z), effect.clip(-largest_z, largest_z)
     cosine = departure @ effect / (np.linalg.norm(departure) * np.linalg.norm(effect))

@@ -28,6 +28,8 @@ def name_words(name: str) -> set[str]:
 def drive_quantity(name: str, unit: str) -> str | None:
     """Which of "vibration", "current", "rpm" and "voltage" a channel's name suggests, or else its unit."""
     words = name_words(name)
+    if "water" in words:
+        words -= CURRENT
     by_name = (quantity for quantity, (known, _) in _OF_A_DRIVE.items() if words & known)
     by_unit = (quantity for quantity, (_, usual) in _OF_A_DRIVE.items() if conversion(unit, usual))
     return next(by_name, None) or next(by_unit, None)
