@@ -47,7 +47,7 @@ def test_a_glider_is_healthy_only_if_its_actuators_were_checked():
     assert (sound.verdict, sound.coverage) == ("healthy", 1)
     doubts = {
         "pitch actuator could not be checked": without(dive(), "LinPos", since=0),
-        "missing for most of the log": without(dive(), "BallastPos", since=2000),
+        "missing for too much of the log": without(dive(), "BallastPos", since=2000),
         "pitch actuator moved too little": dive().between(0, 1000),
     }
     for words, log in doubts.items():

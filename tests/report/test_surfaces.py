@@ -151,7 +151,7 @@ def test_the_sensitivity_table_claims_nothing_for_an_absent_channel(boat_model):
 
 def test_the_terminal_gives_the_thrusters_in_a_line(flooding_rov, capsys):
     show_result(flooding_rov.to_dict())
-    line = capsys.readouterr().out.splitlines()[1]
+    line = capsys.readouterr().out.splitlines()[2]
     assert line.startswith("  Thrusters: 3 reversed, -90% (-98 to -82);")
     assert line.endswith("5 weak, 48% (40 to 56); 6 dead, 0% (-8 to 8); 1 ok; 2 unknown.")
 

@@ -6,17 +6,16 @@ from itertools import compress
 import numpy as np
 
 from keelwatch.alarms.readings import Readings
+from keelwatch.checks.base import LEAST_COVERAGE, not_judged
 from keelwatch.signals.layout import Layout
 from keelwatch.support.types import Bools, Floats
 from keelwatch.support.words import count, duration, listing
 from keelwatch.vehicle.roles import Role
 
-ENOUGH = 0.75
-"""The share of a mission, and of each channel, that must be judged before it is called healthy."""
 FEWEST_ROWS = 20
 _START_UP = 15.0
 """Seconds at a log's start in which channels may still be coming up, and which do not count against it."""
-_LONG_ENOUGH = 30.0
+_LONG_LEAST_COVERAGE = 30.0
 """Seconds. A log needs a quarter of the shortest healthy mission's length, but never more than this."""
 
 
@@ -40,7 +39,7 @@ class Coverage:
     def __init__(self, layout: Layout, usual: Usual) -> None:
         self._layout, self._usual = layout, usual
         self._fewest = min(FEWEST_ROWS, usual.rows // 2)
-        self._shortest = max(self._fewest, min(usual.rows // 4, round(_LONG_ENOUGH / layout.step)))
+        self._shortest = max(self._fewest, min(usual.rows // 4, round(_LONG_LEAST_COVERAGE / layout.step)))
         self._watched = np.array([column.role is not Role.ARMED for column in layout.columns])
         self._is_command = np.array([column.role is Role.COMMAND for column in layout.columns])
         self._active = self._judged = self._alive = 0
@@ -80,7 +79,7 @@ class Coverage:
     def missing(self) -> list[str]:
         """Channels with far less data than in healthy missions."""
         expected = self._usual.presence * max(self._alive, self._judged, 1)
-        return self._names(self._watched & (self._present < ENOUGH * expected))
+        return self._names(self._watched & (self._present < LEAST_COVERAGE * expected))
 
     @property
     def unseen(self) -> list[str]:
@@ -90,7 +89,7 @@ class Coverage:
     def unjudged(self) -> str | None:
         """How much went unjudged and why, unless that is under a hundredth."""
         rows = self._active - self._judged
-        if not rows or self.share > 0.99:
+        if not rows:
             return None
         if self._active - self._alive > rows / 2:
             cause = "the log has gaps"
@@ -100,9 +99,7 @@ class Coverage:
             cause = f"{listing(strange, 4)} went far outside the range seen in training"
         else:
             cause = "the model needs some steady data before it can judge"
-        if not self._judged:
-            return f"None of it could be judged, because {cause}."
-        return f"{duration(rows * self._layout.step)} ({1 - self.share:.0%}) could not be judged, because {cause}."
+        return not_judged(rows * self._layout.step, rows / self._active, cause)
 
     def doubt(self) -> str | None:
         """Why the mission cannot be called healthy, or None if it can."""
@@ -114,7 +111,7 @@ class Coverage:
             )
         if missing := self.missing:
             return f"It has too little data in {count(len(missing), 'needed channel')}: {listing(missing)}."
-        if self.share < ENOUGH or self._judged < self._fewest:
+        if self.share < LEAST_COVERAGE or self._judged < self._fewest:
             return self.unjudged() or "Too little of it could be judged."
         return self._usual.blind
 
@@ -135,7 +132,7 @@ class Coverage:
 
     @property
     def _needed(self) -> Bools:
-        needed: Bools = self._watched & (self._usual.presence > ENOUGH)
+        needed: Bools = self._watched & (self._usual.presence > LEAST_COVERAGE)
         return needed
 
     def _strange(self, values: Floats) -> Bools:

@@ -66,8 +66,12 @@ def headline(events: Sequence[Event]) -> str:
     if not others:
         return text
     earliest = min(event.start for event in others)
-    since = f", from {clock(earliest)} on" if earliest < first else ""
-    return f"{text} There {'is' if len(others) == 1 else 'are'} {count(len(others), 'other event')}{since}."
+    rest = "one other event" if len(others) == 1 else count(len(others), "other event")
+    if earliest >= first:
+        return f"{text} It was followed by {rest}."
+    if len(others) == 1:
+        return f"{text} One other event came before it, at {clock(earliest)}."
+    return f"{text} The first of {rest} came before it, at {clock(earliest)}."
 
 
 def departure(event: Event) -> str:

@@ -113,7 +113,7 @@ class ActuatorCheck(Check):
                 "A model that is fitted on healthy dives can judge its flight without them."
             )
         if self.coverage < LEAST_COVERAGE:
-            return "The demands or the positions of the glider's actuators are missing for most of the log."
+            return "The demands or the positions of the glider's actuators are missing for too much of the log."
         if idle := self._parts(name for name in _DRIVE if not self._followers[name].has_moved):
             return f"The glider's {idle} moved too little to be checked."
         return "The glider ran its thruster, which cannot be checked without a model." if self._used_thruster else None

@@ -7,9 +7,18 @@ from typing import ClassVar
 from keelwatch.checks.signals import Signals
 from keelwatch.methods.evidence import Evidence
 from keelwatch.support.types import Floats, State
+from keelwatch.support.words import duration, listing, series
 
-LEAST_COVERAGE = 0.5
-"""The share of the armed time in which what drives the vehicle must be seen, before it is called sound."""
+_NAMED = 3
+LEAST_COVERAGE = 0.75
+"""The share of the armed time that must be judged before a mission is called healthy, with a model or without."""
+
+
+def not_judged(seconds: float, share: float, cause: str) -> str | None:
+    """How much of a mission went unjudged and why, unless that is under a hundredth."""
+    if share >= 1:
+        return f"None of it could be judged, because {cause}."
+    return f"{duration(seconds)} ({share:.0%}) could not be judged, because {cause}." if share >= 0.01 else None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,6 +63,11 @@ class Scope:
     """Short noun phrases, such as "leaks"."""
     unchecked: tuple[str, ...] = ()
     """The same with the reason, such as "leaks (no leak detector is logged)"."""
+
+    @property
+    def in_brief(self) -> str:
+        """The first few of the things that were checked, for a verdict's sentence."""
+        return series(self.checked) if len(self.checked) <= _NAMED + 1 else listing(self.checked, _NAMED)
 
 
 class Check:

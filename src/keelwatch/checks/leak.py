@@ -10,13 +10,15 @@ from keelwatch.checks.signals import Signals
 from keelwatch.logs.recording import name_key
 from keelwatch.logs.vehicle.profiles import NO_LEAK_DETECTOR
 from keelwatch.support.types import Bools, Floats, State
-from keelwatch.support.words import clock
+from keelwatch.support.words import clock, listing
 from keelwatch.vehicle.names import name_words
 
 LEAK = "leak"
 _SCORE = 4.0
-_NOT_A_REPORT = {"ok", "no", "enable", "enabled", "present", "threshold", "limit", "pin", "type", "volt", "voltage"}
+_NOT_A_REPORT = {"enable", "enabled", "threshold", "limit", "type", "volt", "voltage"}
 """With one of these words, a channel describes the detector, and only healthy logs can say which value is dry."""
+_EITHER_WAY = {"ok", "no", "dry", "present", "pin"}
+"""With one of these, 0 or 1 may be the dry reading. Whichever it is, a flag that changes has been wet."""
 
 
 class LeakCheck(Check):
@@ -27,6 +29,9 @@ class LeakCheck(Check):
     def __init__(self, baseline: State | None = None) -> None:
         super().__init__(baseline)
         self._was_zero: set[str] = set()
+        self._first: dict[str, float] = {}
+        self._unread: dict[str, str] = {}
+        """By quantity, the channels with data whose dry reading is not known."""
         self._heard = self._switched_off = False
 
     @classmethod
@@ -53,22 +58,34 @@ class LeakCheck(Check):
         """Leaks are checked where a detector is logged and switched on."""
         if self._switched_off:
             return Scope(unchecked=("leaks (leak detection is switched off)",))
-        return Scope(checked=("leaks",)) if self._heard else Scope(unchecked=("leaks (no leak detector is logged)",))
+        if self._heard:
+            return Scope(checked=("leaks",))
+        unread = f"the dry reading of {listing(self._unread.values(), 3)} is not known"
+        return Scope(unchecked=(f"leaks ({unread if self._unread else 'no leak detector is logged'})",))
 
     def _wet(self, signals: Signals, quantity: str) -> Bools | None:
         channel, values = signals.channels[quantity], signals[quantity]
-        dry = self.baseline.get(name_key(channel), None if name_words(channel) & _NOT_A_REPORT else 0.0)
-        if dry is None:
+        if not (known := ~np.isnan(values)).any():
             return None
-        self._heard |= not np.isnan(values).all()
-        departs: Bools = np.abs(values - dry) > 1e-6 * max(abs(dry), 1)
+        self._unread[quantity] = channel
         if name_key(channel) in self.baseline:
+            if (dry := self.baseline[name_key(channel)]) is None:
+                return None
+            self._heard = True
+            departs: Bools = np.abs(values - dry) > 1e-6 * max(abs(dry), 1)
             return departs
-        # An unknown channel is taken for a flag once it reads exactly 0 or 1, which an analogue probe does not.
-        is_flag = np.maximum.accumulate(values == 0) | (quantity in self._was_zero)
-        if is_flag[-1]:
-            self._was_zero.add(quantity)
-        wet: Bools = departs & (is_flag | (values == 1))
+        words, wet = name_words(channel), None
+        if words & _EITHER_WAY and not words & _NOT_A_REPORT:
+            first = self._first.setdefault(quantity, values[known][0])
+            wet = values == 1 - first if first in (0, 1) else None
+        elif not words & _NOT_A_REPORT:
+            # An unknown channel is taken for a flag once it reads exactly 0 or 1, which an analogue probe does not.
+            is_flag = np.maximum.accumulate(values == 0) | (quantity in self._was_zero)
+            if is_flag[-1]:
+                self._was_zero.add(quantity)
+            wet = (np.abs(values) > 1e-6) & (is_flag | (values == 1))
+            self._heard |= bool(is_flag[-1])
+        self._heard |= wet is not None and bool(wet.any())
         return wet
 
 

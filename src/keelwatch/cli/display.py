@@ -43,7 +43,9 @@ def show_result(result: dict[str, Any]) -> None:
 
     is_minor = (result["verdict"], result["advice"]) == ("fault", "continue")
     lead = result["verdict"].upper() + " (minor)" * is_minor
-    say(f"  {verdict_sentence(result)}", lead=lead, style=VERDICT_STYLES[result["verdict"]])
+    say(f"  {_found(result)}", lead=lead, style=VERDICT_STYLES[result["verdict"]])
+    if result["action"]:
+        say(f" {result['action']}", lead="  Advice:")
     if result["thrusters"]:
         say(f" {thrusters_in_brief(ThrusterHealth(**each) for each in result['thrusters'])}.", lead="  Thrusters:")
     for text in result["notes"]:
@@ -61,8 +63,12 @@ def show_result(result: dict[str, Any]) -> None:
 
 def verdict_sentence(result: dict[str, Any]) -> str:
     """The log's name, what was found in it and what to do."""
+    return f"{_found(result)} {result['action']}".rstrip()
+
+
+def _found(result: dict[str, Any]) -> str:
     named = "" if result["reason"].startswith(f"{result['log']} ") else f"{result['log']}: "
-    return f"{named}{result['reason']} {result['action']}".rstrip()
+    return f"{named}{result['reason']}"
 
 
 def _event_row(event: "Event") -> tuple[str, ...]:

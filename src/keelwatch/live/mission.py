@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from keelwatch.alarms.coverage import ENOUGH
 from keelwatch.alarms.events import Event
+from keelwatch.checks.base import LEAST_COVERAGE
 from keelwatch.logs.recording import Recording
 from keelwatch.model.checker import Checker
 from keelwatch.model.model import Model
@@ -61,7 +61,7 @@ class _Silence:
         self._seen = np.full(len(layout.columns), -np.inf)
         holds = np.array([column.hold for column in layout.columns]) + layout.step
         self._holds = np.minimum(holds, np.finfo(float).max)  # even a state must be heard once
-        self._needed = np.array(model.presence) > ENOUGH
+        self._needed = np.array(model.presence) > LEAST_COVERAGE
 
     def hear(self, chunk: Recording) -> None:
         by_clock: dict[int, dict[str, int]] = {}

@@ -18,7 +18,6 @@ from keelwatch.model.stream import Judge, Stream
 from keelwatch.model.tables import Events, Thrusters
 from keelwatch.model.timeline import Timeline, TimelineRecorder
 from keelwatch.support.types import State
-from keelwatch.support.words import series
 from keelwatch.vehicle.description import Vehicle
 from keelwatch.vehicle.file import load_vehicle
 from keelwatch.vehicle.translation import Translation
@@ -61,10 +60,13 @@ class Checker:
 
     def _conclude(self, stream: Stream, log: Recording, events: tuple[Event, ...], close_call: str | None) -> Verdict:
         scope, doubt = stream.monitor.scope(), stream.monitor.drive.doubt()
-        sound = f"Nothing is wrong in what could be checked: {series(scope.checked)}." if scope.checked else None
-        remarks = [close_call, sound] if doubt and not events else [close_call]
-        remarks += stream.monitor.thrusters.remarks()
-        return conclude(events, doubt=doubt, cleared=sound or "", remarks=remarks)
+        sound = f"Nothing is wrong in what could be checked: {scope.in_brief}."
+        thrusters = stream.monitor.thrusters
+        remarks = [thrusters.sight.unjudged() if thrusters.coverage else None, close_call]
+        if doubt and scope.checked and not events:
+            remarks.append(f"The other checks found nothing: {scope.in_brief}.")
+        remarks += thrusters.remarks()
+        return conclude(events, doubt=doubt, cleared=sound, remarks=remarks)
 
     def _result(self, stream: Stream, seen: Translation, events: tuple[Event, ...], timeline: Timeline) -> Result:
         monitor, highest = stream.monitor, np.argmax(np.nan_to_num(timeline.score)) if len(timeline.time) else None

@@ -18,7 +18,6 @@ from keelwatch.logs.recording import Recording
 from keelwatch.logs.timing.chunks import ChunkClock
 from keelwatch.model.tables import Thrusters
 from keelwatch.support.types import Bools
-from keelwatch.support.words import series
 from keelwatch.vehicle.description import Vehicle
 from keelwatch.vehicle.translation import Translation, Translator
 
@@ -132,7 +131,7 @@ class Stream:
     def _all_well(self) -> str:
         if self.judge:
             return "Every channel is within its healthy range."
-        return f"Nothing is wrong in what can be checked: {series(self.monitor.scope().checked)}."
+        return f"Nothing is wrong in what can be checked: {self.monitor.scope().in_brief}."
 
     def _take(self, chunk: Source | None, *, last: bool = False) -> tuple[list[Event], list[Event]]:
         """The events of the checks, and those that the model closed."""

@@ -12,6 +12,9 @@ SHAKING = ACCELERATION | {"acoustic", "audio", "sound", "hydrophone", "microphon
 RPM = frozenset({"rpm", "erpm", "rps", "tacho", "tach", "tachometer", "rotation", "rotational", "revs"})
 VOLTAGE = frozenset({"voltage", "volt", "volts", "vin", "vbat", "vbatt"})
 BATTERY = frozenset({"battery", "batt", "bat", "vbat", "vbatt", "pack", "bus", "supply"})
+_DETECTED = frozenset({"alarm", "alert", "detect", "detected", "detector", "intrusion"})
+_IN_THE_HULL = frozenset({"water", "bilge", "hull", "high", "in", "sensor", "fore", "aft", "front", "rear"})
+"""With any other word, as in `water_temp_alarm`, an alarm is about something else."""
 _OF_A_DRIVE = {
     "vibration": (VIBRATION | ACCELERATION | {"ax", "ay", "az"}, "g"),
     "current": (CURRENT, "A"),
@@ -40,7 +43,9 @@ def names_a_leak(name: str) -> bool:
     folded = name.casefold()
     if "leak" in folded:
         return True
-    if "flood" not in folded and "ingress" not in folded:
+    if not any(word in folded for word in ("flood", "ingress", "water", "bilge")):
         return False
     words = name_words(name)
+    if words & {"water", "bilge"} and words & _DETECTED and words <= _DETECTED | _IN_THE_HULL:
+        return True
     return bool(words & {"flood", "flooded", "flooding", "ingress"}) and not words & {"light", "lights", "lamp"}

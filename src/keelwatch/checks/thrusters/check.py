@@ -12,6 +12,7 @@ from keelwatch.checks.thrusters import states, words
 from keelwatch.checks.thrusters.balance import learn_trim
 from keelwatch.checks.thrusters.health import ThrusterHealth, ThrusterHistory
 from keelwatch.checks.thrusters.mission import Alarm, Mission
+from keelwatch.checks.thrusters.sight import Sight
 from keelwatch.checks.thrusters.steering import learn_gain
 from keelwatch.logs.vehicle.profiles import ARDUROVER, ARDUSUB
 from keelwatch.support.types import State
@@ -19,7 +20,8 @@ from keelwatch.vehicle.description import Vehicle, commonest
 
 _NO_FRAME = (
     "The thrusters could not be checked, since the vehicle's frame is not known. "
-    "Describe it in a vehicle file (--vehicle), which `keelwatch inspect LOG --draft FILE` begins."
+    "If the log has their commands, describe it in a vehicle file (--vehicle), "
+    "which `keelwatch inspect LOG --draft FILE` begins. If not, fit a model on healthy logs."
 )
 _FRAME_NOT_FOUND = (
     "The thrusters could not be checked, since there are no parameters and the manoeuvres do not show the frame. "
@@ -43,8 +45,8 @@ class ThrusterCheck(Check):
         self._mission: Mission | None = None
         self._standing: dict[str, Alarm] = {}
         self._health: tuple[ThrusterHealth, ...] | None = None
-        self._armed_rows = self._seen_rows = 0
-        self._sees_now = self._has_outputs = False
+        self.sight = Sight()
+        self._has_outputs = False
 
     @classmethod
     def learn(cls, missions: Sequence[Signals]) -> State:
@@ -67,16 +69,13 @@ class ThrusterCheck(Check):
         """Begin afresh when the frame becomes known or changes, with any rows from which it was found."""
         self._mission, self._standing = Mission(signals.vehicle, signals.step, self.baseline), {}
         self._mission.history, self._health = [] if self.keeps_history else None, None
-        self._armed_rows = self._seen_rows = 0
+        self.sight = Sight()
         if earlier := signals.earlier:
             columns = {name: column for name, column in signals.columns.items() if column < earlier.values.shape[1]}
             self._judge(self._mission, replace(signals, frames=earlier, columns=columns))
 
     def _judge(self, mission: Mission, signals: Signals) -> list[Symptom]:
-        seen = signals.armed & ~np.isnan(np.sum([signals[name] for name in mission.needs], axis=0))
-        self._armed_rows += int(np.count_nonzero(signals.armed))
-        self._seen_rows += int(np.count_nonzero(seen))
-        self._sees_now = bool(seen[-1])
+        self.sight.push(signals, mission.needs)
         timelines: dict[str, _Timeline] = {key: ([0], [alarm]) for key, alarm in self._standing.items()}
         for key, ends, alarms in mission.push(signals):
             self._health = None
@@ -91,7 +90,7 @@ class ThrusterCheck(Check):
     def coverage(self) -> float:
         """The share of the armed time that it judged."""
         judged = any(thruster.share is not None for thruster in self.health())
-        return self._seen_rows / self._armed_rows if judged and self._armed_rows else 0.0
+        return self.sight.share if judged else 0.0
 
     def scope(self) -> Scope:
         """Which thrusters could be judged."""
@@ -100,7 +99,7 @@ class ThrusterCheck(Check):
         by_place = dict(enumerate(mission.vehicle.thrusters))
         unknown = [place for place, each in enumerate(self.health()) if each.state == "unknown"]
         reasons = {
-            "too little use" if self._seen_rows else "no commands or rates of turn": {
+            "too little use" if self.sight.seen else "no commands or rates of turn": {
                 p for p in unknown if not mission.faint[p]
             },
             "no partner to compare with": {p for p in unknown if mission.faint[p]},
@@ -122,17 +121,17 @@ class ThrusterCheck(Check):
         """Why the thrusters cannot be called sound, with the remedy; None if they can."""
         if not self._mission:
             return self._no_frame()
-        if not self._armed_rows:
+        if not self.sight.armed:
             return "The thrusters could not be checked, since the vehicle was never armed."
-        if not self._seen_rows:
+        if not self.sight.seen:
             return _NO_DATA
-        if self._seen_rows < LEAST_COVERAGE * self._armed_rows:
-            return "The thrusters' commands or the rates of turn are missing for most of the armed time."
+        if self.sight.share < LEAST_COVERAGE:
+            return self.sight.unjudged()
         return states.doubt(self._mission, self.health())
 
     def doubt_now(self) -> str | None:
         """The same for the latest row of a mission that is still going on."""
-        if self._mission and not self._sees_now:
+        if self._mission and not self.sight.now:
             return "The thrusters' commands or the rates of turn are not arriving."
         return states.doubt(self._mission, self.health()) if self._mission else self._no_frame()
 

@@ -1,0 +1,88 @@
+"""With no model too, a mission is healthy only where it was judged, and a leak is not lost to its channel's name."""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pytest
+
+import keelwatch
+from keelwatch import Channel
+from keelwatch.simulate import boat, rov
+
+
+@cache
+def dive():
+    return rov(seed=3, duration=120)
+
+
+def edited(change, prefix=""):
+    channels = {name: change(c) if name.startswith(prefix) else c for name, c in dive().channels.items()}
+    return replace(dive(), channels=channels)
+
+
+def without(start, end):
+    def change(channel):
+        kept = (channel.time < start) | (channel.time > end)
+        return Channel(channel.time[kept], channel.values[kept], channel.unit)
+
+    return change
+
+
+def repeated(channel):
+    last = channel.values[channel.time < 60][-1]
+    return Channel(channel.time, np.where(channel.time < 60, channel.values, last), channel.unit)
+
+
+@pytest.mark.parametrize(
+    ("change", "prefix", "cause"),
+    [(without(65, 119), "", "are missing"), (without(65, 200), "RCOU", "are missing"), (repeated, "", "only repeats")],
+    ids=["a gap", "the outputs stop", "the recorder repeats itself"],
+)
+def test_half_a_dive_does_not_clear_it(change, prefix, cause):
+    result = keelwatch.check(edited(change, prefix))
+    assert (result.verdict, result.advice) == ("inconclusive", None)
+    assert result.reason.count(cause) == 1
+    assert 0.5 < result.coverage < 0.6
+
+
+def test_a_stream_that_only_repeats_is_not_healthy():
+    stream, log = keelwatch.stream(), edited(repeated)
+    for start in range(0, 120, 7):
+        stream.push(log.between(start, start + 7))
+    assert (stream.status.verdict, stream.status.advice) == ("inconclusive", None)
+
+
+def test_a_healthy_verdict_is_short_and_tells_of_a_gap():
+    whole, holed = keelwatch.check(dive()), keelwatch.check(edited(without(95, 110)))
+    assert (whole.verdict, holed.verdict) == ("healthy", "healthy")
+    assert whole.reason.endswith(f"leaks, every thruster, buoyancy and {len(whole.checked) - 3} more.")
+    assert "could not be judged" in holed.reason
+
+
+def with_detector(name, dry, wet):
+    log = boat(seed=1, duration=90)
+    time = log.channels["surge"].time
+    channels = {key: channel for key, channel in log.channels.items() if key != "leak"}
+    return keelwatch.check(replace(log, channels=channels | {name: Channel(time, np.where(time < 60, dry, wet))}))
+
+
+@pytest.mark.parametrize(
+    ("name", "dry"),
+    [("leak_ok", 1), ("no_leak", 1), ("leak_present", 0), ("leak_no_1", 0), ("WaterAlarm", 0), ("bilge_alarm", 0)],
+)
+def test_a_leak_is_found_under_any_name_and_polarity(name, dry):
+    event = with_detector(name, dry, 1 - dry).main_event
+    assert (event.kind, event.start) == ("leak", pytest.approx(60, abs=0.2))
+    assert with_detector(name, dry, dry).verdict == "healthy"
+
+
+@pytest.mark.parametrize(("name", "dry", "wet"), [("leak_raw", 1023, 223), ("leak", 255, 255), ("leak_ok", 0, 0)])
+def test_a_detector_that_cannot_be_read_does_not_rule_out_a_leak(name, dry, wet):
+    result = with_detector(name, dry, wet)
+    assert "leaks" not in result.checked
+    assert f"leaks (the dry reading of {name} is not known)" in result.unchecked
+
+
+def test_an_alarm_about_the_water_outside_is_no_leak():
+    assert with_detector("water_temp_alarm", 0, 1).verdict == "healthy"
