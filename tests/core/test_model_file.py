@@ -1,7 +1,9 @@
+import json
 import resource
 import signal
 import subprocess
 import sys
+import zipfile
 
 import numpy as np
 import pytest
@@ -37,6 +39,26 @@ def test_an_array_that_is_not_what_it_declares_is_damage(saved, tmp_path, claim)
     path = edited(saved, tmp_path / "odd.kw", lambda document: document["model"]["sensors"]["low"][1].update(claim))
     with pytest.raises(ModelFileError, match="damaged"):
         keelwatch.load(path)
+
+
+def test_an_edited_number_is_refused(saved, tmp_path):
+    def blind(document):
+        document["model"]["summary"]["calibration"]["thresholds"]["method"] = 1e9
+
+    keelwatch.load(edited(saved, tmp_path / "same.kw", lambda document: None, keep_checksum=True))
+    with pytest.raises(ModelFileError, match="damaged"):
+        keelwatch.load(edited(saved, tmp_path / "blind.kw", blind, keep_checksum=True))
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf, 1e9])
+def test_an_edited_array_is_refused(saved, tmp_path, value):
+    with zipfile.ZipFile(saved) as old, zipfile.ZipFile(tmp_path / "blind.kw", "w") as new:
+        band = json.loads(old.read("model.json"))["model"]["detector"]["scales"]["band"][1]
+        for name in old.namelist():
+            is_band = name == f"arrays/{band['index']}"
+            new.writestr(name, np.full(band["shape"], value, band["dtype"]).tobytes() if is_band else old.read(name))
+    with pytest.raises(ModelFileError, match="damaged"):
+        keelwatch.load(tmp_path / "blind.kw")
 
 
 def test_a_file_past_the_size_limit_is_refused_unread(saved, monkeypatch):

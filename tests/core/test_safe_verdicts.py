@@ -1,13 +1,12 @@
 """The worst news comes first, and what was not judged is not cleared. All logs are edits of the simulated boat."""
 
-import json
 import pickle
-import zipfile
 from dataclasses import replace
 from functools import cache
 
 import numpy as np
 import pytest
+from model_files import edited
 
 import keelwatch
 from keelwatch.alarms.events import ADVICE
@@ -103,11 +102,11 @@ def test_a_model_does_not_clear_its_only_log():
 @pytest.mark.parametrize("threshold", [-1, 0, float("nan"), float("inf")])
 def test_a_model_whose_threshold_was_edited_is_refused(boat_model, tmp_path, threshold):
     boat_model.save(tmp_path / "sound.kw")
-    with zipfile.ZipFile(tmp_path / "sound.kw") as sound, zipfile.ZipFile(tmp_path / "edited.kw", "w") as copy:
-        document = json.loads(sound.read("model.json"))
-        document["model"]["summary"]["calibration"]["thresholds"]["method"] = threshold
-        for name in sound.namelist():
-            copy.writestr(name, json.dumps(document) if name == "model.json" else sound.read(name))
+    edited(
+        tmp_path / "sound.kw",
+        tmp_path / "edited.kw",
+        lambda document: document["model"]["summary"]["calibration"]["thresholds"].update(method=threshold),
+    )
     with pytest.raises(ModelFileError, match=r"edited\.kw"):
         keelwatch.load(tmp_path / "edited.kw")
 

@@ -6,6 +6,7 @@ import math
 import os
 import zipfile
 import zlib
+from collections.abc import Iterable
 from contextlib import nullcontext
 from typing import Any
 
@@ -37,9 +38,11 @@ def save_state(state: State, path: ModelFile) -> None:
         arrays.append(value.astype(value.dtype.newbyteorder("<")))
         return [_ARRAY, {"index": len(arrays) - 1, "dtype": arrays[-1].dtype.str, "shape": value.shape}]
 
-    document = {"format": "keelwatch", "version": FORMAT_VERSION, "written_by": __version__, "model": state}
-    members = {_DOCUMENT: json.dumps(document, default=set_aside).encode()}
-    members |= {f"arrays/{index}": array.tobytes() for index, array in enumerate(arrays)}
+    model = json.loads(json.dumps(state, default=set_aside))
+    members = {f"arrays/{index}": array.tobytes() for index, array in enumerate(arrays)}
+    document = {"format": "keelwatch", "version": FORMAT_VERSION, "written_by": __version__, "model": model}
+    document["checksum"] = _checksum(model, map(zlib.crc32, members.values()))
+    members = {_DOCUMENT: json.dumps(document).encode()} | members
     opened = nullcontext(path) if isinstance(path, io.BytesIO) else replacing(path, MODEL)
     with opened as file, zipfile.ZipFile(file, "w") as archive:
         for name, content in members.items():
@@ -61,7 +64,12 @@ def load_state(path: ModelFile) -> tuple[State, int]:
                     f"{path} is in model format {document['version']}, from a newer Keelwatch; "
                     f"this one reads format {FORMAT_VERSION}. Upgrade Keelwatch."
                 )
-            return _with_arrays(document["model"], archive, set()), document["version"]
+            used: set[str] = set()
+            state = _with_arrays(document["model"], archive, used)
+            checksum = _checksum(document["model"], (archive.getinfo(name).CRC for name in used))
+            if document.get("checksum", checksum) != checksum:
+                raise ValueError("it was changed after it was written")
+            return state, document["version"]
     except OSError as error:
         raise ModelFileError(
             f"Cannot open the model {path}: {error.strerror or error}. Check the path, or run `keelwatch fit`."
@@ -83,6 +91,14 @@ def damaged(path: ModelFile) -> ModelFileError:
     return ModelFileError(
         f"{path} is damaged or is not a Keelwatch model. Restore it from a copy, or run `keelwatch fit` again."
     )
+
+
+def _checksum(model: State, arrays: Iterable[int]) -> int:
+    """Of a document's model and its arrays' CRCs. An archiver renews those after an edit, but not this.
+
+    No rule of ranges could catch every edit that blinds a model, since a limit that is merely large does.
+    """
+    return zlib.crc32(json.dumps([model, sorted(arrays)]).encode())
 
 
 def _with_arrays(node: Any, archive: zipfile.ZipFile, used: set[str]) -> Any:
