@@ -4,9 +4,9 @@ import pickle
 from dataclasses import replace
 from functools import cache
 
+import model_files
 import numpy as np
 import pytest
-from model_files import edited
 
 import keelwatch
 from keelwatch.alarms.events import ADVICE
@@ -102,7 +102,7 @@ def test_a_model_does_not_clear_its_only_log():
 @pytest.mark.parametrize("threshold", [-1, 0, float("nan"), float("inf")])
 def test_a_model_whose_threshold_was_edited_is_refused(boat_model, tmp_path, threshold):
     boat_model.save(tmp_path / "sound.kw")
-    edited(
+    model_files.edited(
         tmp_path / "sound.kw",
         tmp_path / "edited.kw",
         lambda document: document["model"]["summary"]["calibration"]["thresholds"].update(method=threshold),

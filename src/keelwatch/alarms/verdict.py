@@ -66,12 +66,9 @@ def headline(events: Sequence[Event]) -> str:
     if not others:
         return text
     earliest = min(event.start for event in others)
-    rest = "one other event" if len(others) == 1 else count(len(others), "other event")
-    if earliest >= first:
-        return f"{text} It was followed by {rest}."
-    if len(others) == 1:
-        return f"{text} One other event came before it, at {clock(earliest)}."
-    return f"{text} The first of {rest} came before it, at {clock(earliest)}."
+    rest = "is one other event" if len(others) == 1 else f"are {count(len(others), 'other event')}"
+    began = f", and the first alarm was at {clock(earliest)}" if earliest < first else ""
+    return f"{text} There {rest}{began}."
 
 
 def departure(event: Event) -> str:
