@@ -29,12 +29,12 @@ def test_it_works_from_the_first_log(tmp_path):
     assert row["buoyancy"] is None
 
 
-def test_a_model_is_fitted_at_4_8_and_16_healthy_missions_and_never_drifts(book):
-    book.add(missions(11, 38, duration=60))
+def test_a_model_is_fitted_at_4_and_8_healthy_missions_and_never_drifts(book):
+    book.add(missions(11, 20, duration=60))
     healthy = [each for each in book.rows() if each.verdict != "fault"]
-    assert [len(list(run)) for _, run in groupby(each.model for each in healthy)] == [4, 4, 8, len(healthy) - 16]
-    assert (healthy[3].model, len(healthy) > 32) == (None, True)
-    assert set(book.model().summary.calibration.missions) <= {each.log for each in healthy[:16]}
+    assert [len(list(run)) for _, run in groupby(each.model for each in healthy)] == [4, 4, len(healthy) - 8]
+    assert (healthy[3].model, len(healthy) > 16) == (None, True)
+    assert set(book.model().summary.calibration.missions) <= {each.log for each in healthy[:8]}
 
 
 def test_a_faulty_or_brief_mission_stays_out_of_the_model(tmp_path):

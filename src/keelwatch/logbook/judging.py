@@ -131,8 +131,7 @@ class Judge:
     def status(self) -> str:
         """What the book judges by, and what it is still learning."""
         planner = Planner(self._db, setting(self._db, SISTER, ""))
-        recipe, since = planner.recipe(LAST), planner.era(LAST)
-        standing = len(planner.standing(since, LAST))
+        recipe, standing = planner.recipe(LAST), len(planner.standing(planner.era(LAST), LAST))
         if not setting(self._db, "latest"):
             if problem := self.models.note(replace(recipe, steps=recipe.steps[: bool(recipe.sister)], examples=()).id):
                 return f"Physics alone judges the missions, since no model could be made. {problem}"
@@ -142,9 +141,8 @@ class Judge:
             text = f"A sister vehicle's model judges new missions, adapted on {len(recipe.steps[0].missions)} of these."
         else:
             text = f"A model of the first {len(recipe.healthy)} healthy missions judges new ones."
-        stages = [stage for stage in STAGES[bool(recipe.sister) :] if stage > standing]
-        if stages and planner.learning_ends(since) == LAST:
-            return f"{text} A better one is fitted after {_more(stages[0] - standing)}."
+        if standing < STAGES[-1]:
+            return f"{text} The baseline will be whole after {_more(STAGES[-1] - standing)}."
         return f"{text} Only a mark changes it."
 
 

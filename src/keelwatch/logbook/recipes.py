@@ -10,9 +10,9 @@ from typing import NamedTuple
 from keelwatch.logbook.indicators import BASELINE
 from keelwatch.logbook.marks import ACCEPT, CONFIRM, OVERHAUL, PAYLOAD
 
-STAGES = (4, BASELINE, 16)
-"""A model is fitted at these numbers of missions that stand as healthy, and then never again by itself. Doubling
-keeps the fits few, and each halves the false alarms. Later missions may already be worn."""
+STAGES = (4, BASELINE)
+"""A model is fitted at these numbers of missions that stand as healthy, and then never again by itself. Later missions
+may already be worn, and a third fit at 16 raised no fewer false alarms on simulated boats."""
 ADAPTING = 3
 """Missions on which a model adapts to a payload, or to a sister vehicle."""
 SISTER = "sister"
@@ -69,7 +69,7 @@ class Planner:
     def recipe(self, place: str) -> Recipe:
         """For the mission at a place, all before which must have been judged."""
         since = self.era(place)
-        standing = self.standing(since, min(place, self.learning_ends(since)))
+        standing = self.standing(since, place)
         borrows = bool(self._sister) and len(standing) < BASELINE
         healthy = () if borrows else standing[: max((n for n in STAGES if n <= len(standing)), default=0)]
         steps = [Step(SISTER, "", standing[:ADAPTING])] if borrows else []
@@ -94,10 +94,6 @@ class Planner:
             if mark["kind"] == OVERHAUL or len(self.standing(since, mark["place"])) < BASELINE:
                 since = mark["place"]
         return since
-
-    def learning_ends(self, since: str) -> str:
-        """At the first payload, since missions with it and without it would make one loose model."""
-        return next((mark["place"] for mark in self.marks if mark["kind"] == PAYLOAD and mark["place"] > since), LAST)
 
     def standing(self, since: str, until: str) -> tuple[str, ...]:
         """The first missions between two places that stand as healthy."""
