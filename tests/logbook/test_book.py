@@ -29,18 +29,18 @@ def test_it_works_from_the_first_log(tmp_path):
     assert row["buoyancy"] is None
 
 
-def test_a_model_is_fitted_at_4_and_8_healthy_missions_and_never_drifts(book):
+def test_a_model_is_fitted_on_eight_healthy_missions_and_never_drifts(book):
     book.add(missions(11, 20, duration=60))
     healthy = [each for each in book.rows() if each.verdict != "fault"]
-    assert [len(list(run)) for _, run in groupby(each.model for each in healthy)] == [4, 4, len(healthy) - 8]
-    assert (healthy[3].model, len(healthy) > 16) == (None, True)
+    assert [len(list(run)) for _, run in groupby(each.model for each in healthy)] == [8, len(healthy) - 8]
+    assert (healthy[7].model, len(healthy) > 16) == (None, True)
     assert set(book.model().summary.calibration.missions) <= {each.log for each in healthy[:8]}
 
 
 def test_a_faulty_or_brief_mission_stays_out_of_the_model(tmp_path):
     book = keelwatch.Logbook(tmp_path / "boat.db")
-    book.add([mission(1), mission(2, fault="leak"), mission(3, duration=8), *missions(4, 6)])
-    assert book.model().summary.calibration.missions == ["m1", "m4", "m5", "m6"]
+    book.add([mission(1), mission(2, fault="leak"), mission(3, duration=8), *missions(4, 10)])
+    assert book.model().summary.calibration.missions == [f"m{number}" for number in (1, *range(4, 11))]
 
 
 def test_the_model_finds_what_physics_alone_does_not(book):
@@ -98,17 +98,17 @@ def test_undated_logs_come_last_with_their_numbers_in_order(tmp_path):
 
 
 def test_it_needs_no_log_once_added_and_changes_none(tmp_path):
-    paths = [tmp_path / f"dive-{seed}.BIN" for seed in range(5)]
+    paths = [tmp_path / f"dive-{seed}.BIN" for seed in range(9)]
     for seed, path in enumerate(paths):
         write_log(rov(seed=seed, duration=60, fault="dead-thruster" if seed == 3 else None), path)
     book, contents = keelwatch.Logbook(tmp_path / "rov.db"), [path.read_bytes() for path in paths]
     direct = keelwatch.check(paths[3])
-    book.add(paths[:4])
+    book.add(paths[:8])
     assert [path.read_bytes() for path in paths] == contents
-    for path in paths[:4]:
+    for path in paths[:8]:
         path.unlink()
-    book.add(paths[4])
-    assert len(book.model().summary.calibration.missions) == 4
+    book.add(paths[8])
+    assert book.model() is not None
     assert book.result("dive-3").reason == book.mission(4).reason == direct.reason
     assert values(book, "thrust_5")[3] < 0.3
 
@@ -158,7 +158,7 @@ def test_removing_a_baseline_mission_refits_and_forgets_the_old_models(book, tmp
     other.add([mission(1), *missions(3, 10)])
     assert everything(book) == everything(other)
     with closing(sqlite3.connect(book.path)) as db:
-        assert db.execute("SELECT count(*) FROM models").fetchone() == (2,)
+        assert db.execute("SELECT count(*) FROM models").fetchone() == (1,)
 
 
 def test_a_vehicle_file_is_remembered_and_judges_all_again(tmp_path):

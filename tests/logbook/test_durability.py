@@ -84,8 +84,11 @@ def test_a_full_disk_gets_a_message_and_loses_nothing(book, logs):
     assert [each.status for each in book.add(logs)] == ["added"] * 6
 
 
-def test_several_at_once_give_the_same_book_as_one(logs, tmp_path):
-    shares = logs[:4], logs[2:], logs[::-1]
+def test_several_at_once_give_the_same_book_as_one(tmp_path):
+    logs = [tmp_path / f"{number}.parquet" for number in range(1, 11)]
+    for log, path in zip(missions(1, 10), logs, strict=True):
+        write_log(log, path)
+    shares = logs[:6], logs[4:], logs[::-1]
     running = [python("-m", "keelwatch", "logbook", tmp_path / "shared.db", "add", *share) for share in shares]
     assert {ended(process)[0] for process in running} <= {0, 1, 3}
     alone = keelwatch.Logbook(tmp_path / "alone.db")

@@ -78,10 +78,10 @@ def test_a_repair_starts_only_its_own_baseline_and_hours(book):
 
 
 def test_an_overhaul_learns_all_again(book):
-    book.add(missions(11, 15, **LADEN))
+    book.add(missions(11, 19, **LADEN))
     book.mark("m11", "overhaul")
-    assert [each.model is None for each in book.rows()[9:]] == [False, True, True, True, True, False]
-    assert book.model().summary.calibration.missions == ["m11", "m12", "m13", "m14"]
+    assert [each.model is None for each in book.rows()[9:]] == [False, *[True] * 8, False]
+    assert book.model().summary.calibration.missions == [f"m{number}" for number in range(11, 19)]
 
 
 def test_a_sister_is_judged_by_the_borrowed_model_from_its_third_mission(book, tmp_path):

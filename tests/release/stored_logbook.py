@@ -26,7 +26,7 @@ def answers(book):
 
 def store(folder):
     book = keelwatch.Logbook(folder / "boat.db")
-    book.add([boat(seed=seed, duration=60, fault="leak" if seed == 5 else None) for seed in range(6)])
+    book.add([boat(seed=seed, duration=60, fault="leak" if seed == 9 else None) for seed in range(10)])
     book.mark("boat-4", "repair", "thruster 1", note="A new propeller")
     book.set_limit("thrust_1", 0.85)
     (folder / "answers.json").write_text(json.dumps(answers(book), indent=1) + "\n")

@@ -22,7 +22,7 @@ def test_a_stored_logbook_goes_on(folder, tmp_path):
     book = keelwatch.Logbook(shutil.copy(folder / "boat.db", tmp_path))
     assert answers(book) == json.loads((folder / "answers.json").read_text())
     assert book.result("last").main_event.kind == "leak"
-    again, new = book.add([book.result(1).log, boat(seed=7, duration=60, fault="entanglement")])
-    assert (again.status, new.mission.verdict, new.mission.model) == ("duplicate", "fault", book.mission(6).model)
+    again, new = book.add([book.result(1).log, boat(seed=17, duration=60, fault="entanglement")])
+    assert (again.status, new.mission.verdict, new.mission.model) == ("duplicate", "fault", book.mission(10).model)
     book.remove(1)  # which refits from the channels that the book holds
     assert book.model().summary.calibration.missions[0] == "boat-1"

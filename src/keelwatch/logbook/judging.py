@@ -11,11 +11,12 @@ from keelwatch.checks.signals import sample
 from keelwatch.errors import KeelwatchError
 from keelwatch.logbook import queries
 from keelwatch.logbook.database import remember, setting
+from keelwatch.logbook.indicators import BASELINE
 from keelwatch.logbook.marks import ACCEPT, CONFIRM
 from keelwatch.logbook.measuring import measure
 from keelwatch.logbook.models import ModelCache, Models, keep_sister
 from keelwatch.logbook.packing import unpack
-from keelwatch.logbook.recipes import ADAPTING, LAST, SISTER, STAGES, Planner
+from keelwatch.logbook.recipes import ADAPTING, LAST, SISTER, Planner
 from keelwatch.logs.options import ReadOptions
 from keelwatch.logs.recording import Recording
 from keelwatch.model.checker import Checker
@@ -135,15 +136,14 @@ class Judge:
         if not setting(self._db, "latest"):
             if problem := self.models.note(replace(recipe, steps=recipe.steps[: bool(recipe.sister)], examples=()).id):
                 return f"Physics alone judges the missions, since no model could be made. {problem}"
-            more = (ADAPTING - 1 if setting(self._db, SISTER) else STAGES[0]) - standing
+            more = (ADAPTING - 1 if setting(self._db, SISTER) else BASELINE) - standing
             return f"Physics alone judges the missions so far. There will be a model after {_more(more)}."
-        if recipe.sister:
-            text = f"A sister vehicle's model judges new missions, adapted on {len(recipe.steps[0].missions)} of these."
-        else:
-            text = f"A model of the first {len(recipe.healthy)} healthy missions judges new ones."
-        if standing < STAGES[-1]:
-            return f"{text} The baseline will be whole after {_more(STAGES[-1] - standing)}."
-        return f"{text} Only a mark changes it."
+        if not recipe.sister:
+            return f"A model of the first {BASELINE} healthy missions judges new ones. Only a mark changes it."
+        return (
+            f"A sister vehicle's model judges new missions, adapted on {len(recipe.steps[0].missions)} of these. "
+            f"The book will have its own after {_more(BASELINE - standing)}."
+        )
 
 
 def _more(missions: int) -> str:

@@ -10,9 +10,6 @@ from typing import NamedTuple
 from keelwatch.logbook.indicators import BASELINE
 from keelwatch.logbook.marks import ACCEPT, CONFIRM, OVERHAUL, PAYLOAD
 
-STAGES = (4, BASELINE)
-"""A model is fitted at these numbers of missions that stand as healthy, and then never again by itself. Later missions
-may already be worn, and a third fit at 16 raised no fewer false alarms on simulated boats."""
 ADAPTING = 3
 """Missions on which a model adapts to a payload, or to a sister vehicle."""
 SISTER = "sister"
@@ -70,8 +67,9 @@ class Planner:
         """For the mission at a place, all before which must have been judged."""
         since = self.era(place)
         standing = self.standing(since, place)
-        borrows = bool(self._sister) and len(standing) < BASELINE
-        healthy = () if borrows else standing[: max((n for n in STAGES if n <= len(standing)), default=0)]
+        # A model of fewer missions may alarm on all that follow, and then never get to learn from them.
+        is_whole = len(standing) == BASELINE
+        borrows, healthy = bool(self._sister) and not is_whole, standing if is_whole else ()
         steps = [Step(SISTER, "", standing[:ADAPTING])] if borrows else []
         if borrows and len(standing) < ADAPTING - 1:
             return Recipe()
@@ -97,7 +95,7 @@ class Planner:
 
     def standing(self, since: str, until: str) -> tuple[str, ...]:
         """The first missions between two places that stand as healthy."""
-        return self._first("stands", since, until, STAGES[-1])
+        return self._first("stands", since, until, BASELINE)
 
     def _adapting(self, mark: sqlite3.Row, place: str) -> tuple[str, ...]:
         """The first sound missions with a payload. Until there is one, the marked mission has to do."""

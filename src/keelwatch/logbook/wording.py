@@ -16,11 +16,13 @@ def amount(size: float, unit: str) -> str:
 
 def missions_left(forecast: Forecast, unit: str = "") -> str:
     """A forecast as a sentence."""
-    limit = f"its limit of {forecast.limit:g} {unit}".rstrip()
+    limit = f"its limit of {forecast.limit:g} {unit}" if unit else f"its limit, {forecast.limit:.0%} of the baseline"
     if not forecast.missions:
         return f"It has reached {limit}."
     span = f"{forecast.low} or more" if forecast.high is None else f"{forecast.low} to {forecast.high}"
-    return f"At this rate it reaches {limit} in about {count(forecast.missions, 'mission')} ({span})."
+    return (
+        f"At this rate it reaches {limit}{'' if unit else ','} in about {count(forecast.missions, 'mission')} ({span})."
+    )
 
 
 def explained(changes: Sequence[Change], indicators: Sequence[Indicator]) -> list[Change]:
