@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from importlib.util import find_spec
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -40,7 +41,7 @@ def best_time(work, repeats=3):
 def print_table(title, headers, rows):
     """Print a Markdown table."""
     print(f"\n### {title}\n")
-    for row in (headers, ["---"] * len(headers), *rows):
+    for row in chain([headers, ["---"] * len(headers)], rows):
         print("| " + " | ".join(map(str, row)) + " |", flush=True)
 
 

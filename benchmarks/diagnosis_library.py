@@ -4,11 +4,12 @@ python benchmarks/diagnosis_library.py DATA
 """
 
 import warnings
+from itertools import product
 
 import diagnosis_tasks
 import numpy as np
 from common import parser, print_table
-from datasets import HEALTHY
+from datasets import HEALTHY, HYDRAULIC_HEALTHY
 from diagnosis import balanced_accuracy, likeliest
 from sklearn.base import clone
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
@@ -100,6 +101,8 @@ def main():
         "CrazyPAD cut, mm": diagnosis_tasks.cut_task(data),
         "Simulated boat": diagnosis_tasks.simulated_boat()[1:],
     }
+    for part, cycles in product(HYDRAULIC_HEALTHY, (1, 10)):
+        graded[f"Hydraulic {part}, {cycles} a state"] = diagnosis_tasks.hydraulic_severity(data, part, cycles)
     errors = {name: np.vstack(list(map(severity_errors, splits))).mean(axis=0) for name, splits in graded.items()}
     rows = [(name, *(f"{error:.3f}" for error in row)) for name, row in errors.items()]
     print_table("Mean absolute error of the severity", ("Task", "Keelwatch", *REGRESSORS), rows)

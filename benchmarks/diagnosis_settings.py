@@ -65,6 +65,10 @@ def main():
     arguments.add_argument("--only", type=lambda text: text.split(","), default=OFF)
     options = arguments.parse_args()
     tasks, cuts = diagnosis_tasks.naming_tasks(options.data), diagnosis_tasks.cut_task(options.data)
+    tasks["Haizhe 2"] = tasks["Haizhe 2"][::2]  # the slowest tasks are thinned, since each setting runs them all
+    tasks |= {
+        part: [replace(tasks[part][0], test=tasks[part][0].test[::3])] for part in ("Valve", "Pump", "Accumulator")
+    }
     boat = diagnosis_tasks.simulated_boat()
     open_sets = list(map(diagnosis_tasks.leaving_out, (tasks["Haizhe 10"], tasks["Valve"] + tasks["Pump"], boat)))
 
@@ -75,7 +79,7 @@ def main():
     defaults = diagnosis_tasks.DEFAULTS
     changed = {f"`{name}`": replace(defaults, **{name: OFF[name]}) for name in options.only}
     headers = "Off", "Accuracy", "Right label", "Haizhe", "Hydraulic", "Boat", "Cut, mm", "Boat severity"
-    print_table("Settings", headers, [row(*pair) for pair in ({"None": defaults} | changed).items()])
+    print_table("Settings", headers, (row(*pair) for pair in ({"None": defaults} | changed).items()))
 
 
 if __name__ == "__main__":

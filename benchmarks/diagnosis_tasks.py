@@ -78,6 +78,19 @@ def cut_task(data):
     return [Split(*pair) for pair in datasets.cut_splits(datasets.crazypad(data))]
 
 
+def hydraulic_severity(data, part, cycles):
+    """One fault, whose severity is the component's distance from its healthy state, with so many cycles a state."""
+    ((train, test),) = datasets.hydraulic_splits(datasets.hydraulic(data, part))
+
+    def graded(run):
+        if run.label == HEALTHY:
+            return run
+        return replace(run, label=part, severity=abs(float(run.label.split("-")[1]) - datasets.HYDRAULIC_HEALTHY[part]))
+
+    kept = [run for i, run in enumerate(train) if run.label == HEALTHY or i % (10 // cycles) == 0]
+    return [Split(list(map(graded, kept)), list(map(graded, test[::3])))]
+
+
 def leaving_out(splits):
     """Each split without each of its faults in turn."""
     return [
