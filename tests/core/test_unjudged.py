@@ -1,4 +1,4 @@
-"""With no model too, a mission is healthy only where it was judged, and a leak is not lost to its channel's name."""
+"""A mission is healthy only where it was judged, and a leak is not lost to its channel's name."""
 
 from dataclasses import replace
 from functools import cache
@@ -86,3 +86,33 @@ def test_a_detector_that_cannot_be_read_does_not_rule_out_a_leak(name, dry, wet)
 
 def test_an_alarm_about_the_water_outside_is_no_leak():
     assert with_detector("water_temp_alarm", 0, 1).verdict == "healthy"
+
+
+@cache
+def rov_model():
+    return keelwatch.fit([rov(seed=seed, duration=120) for seed in range(5)])
+
+
+def test_a_model_does_not_clear_a_vehicle_with_other_thrusters():
+    heavy, stream = rov(seed=9, duration=120, frame="vectored-6dof"), rov_model().stream()
+    result = rov_model().check(heavy)
+    stream.push(heavy.between(0, 100))
+    assert (result.verdict, stream.status.verdict) == ("inconclusive", "inconclusive")
+    assert result.reason.count("has 8 thrusters, and the model was fitted on one with 6") == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "is_offered"), [("water_temperature", False), ("esc_temprature", True), ("esc_temperature_c", True)]
+)
+def test_another_sensor_is_not_offered_for_a_missing_one(boat_model, name, is_offered):
+    channels = dict(boat(seed=50, duration=60).channels)
+    channels[name] = channels.pop("esc_temperature")
+    reason = boat_model.check(keelwatch.Recording(channels)).reason
+    assert "lacks 1 channel" in reason
+    assert (f"rename {name}" in reason) == is_offered
+
+
+def test_a_column_that_a_vehicle_file_already_uses_is_not_offered_for_a_missing_one(tmp_path):
+    (path := tmp_path / "boat.toml").write_text('frame = "skid"\n[thrusters]\ncommands = ["pwm1", "pwm2"]\n')
+    with pytest.raises(keelwatch.KeelwatchError, match=r"`pwm2`.*Log it"):
+        keelwatch.check(keelwatch.Recording({"pwm1": Channel(np.arange(9.0), np.full(9, 1500.0))}), vehicle=path)

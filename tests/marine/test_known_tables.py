@@ -45,6 +45,14 @@ def test_a_frame_and_a_choice_of_channels_read_as_the_file_does(tmp_path):
     assert list(log.channels) == ["DesiredH"]
 
 
+@pytest.mark.parametrize("case", [str.lower, str.upper])
+def test_a_header_in_another_case_keeps_its_convention(tmp_path, case):
+    (path := tmp_path / "dive").write_text(case(NAV))
+    for log in (read(path), read(path, channels=[case("DesiredH")])):
+        assert (log.platform, log.start.month) == ("SeaExplorer", 4)
+        np.testing.assert_array_equal(log.channels[case("DesiredH")].values, [np.nan, 182, 182])
+
+
 def test_a_seaexplorer_payload_file(tmp_path):
     (path := tmp_path / "sea035.9.pld1.raw.10").write_text(
         "PLD_REALTIMECLOCK;NAV_RESOURCE;NAV_LONGITUDE;NAV_LATITUDE;GPCTD_TEMPERATURE;\n"

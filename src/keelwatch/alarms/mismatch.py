@@ -1,6 +1,6 @@
 """Whether a log has the channels that a model needs, and what to do if not."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 import numpy as np
@@ -9,6 +9,8 @@ from keelwatch.errors import ChannelError
 from keelwatch.logs.recording import Recording, name_key
 from keelwatch.signals.layout import Layout
 from keelwatch.support.words import count, listing
+from keelwatch.vehicle.description import Vehicle
+from keelwatch.vehicle.names import name_words
 
 
 def mismatch(log: Recording, layout: Layout, known: Iterable[str] = ()) -> str | None:
@@ -31,8 +33,8 @@ def mismatch(log: Recording, layout: Layout, known: Iterable[str] = ()) -> str |
         return next(filter(None, (_too_slow(log, name, layout, column) for name, column in found.items())), None)
     text = f"{log.name} lacks {count(len(lacking), 'channel')} that the model needs: {listing(lacking)}."
     taken = {name_key(name) for name in (*found, *known)}
-    others = {name_key(name): name for name in log.channels if name_key(name) not in taken}
-    guesses = [f"{others[key]} to {name}" for name in lacking for key in _alike(name_key(name), others)]
+    others = [name for name in log.channels if name_key(name) not in taken]
+    guesses = [f"{other} to {name}" for name in lacking for other in _alike(name, others)]
     if not found:
         raise ChannelError(f"{text} It has: {listing(log.channels)}. Check that the model is for this vehicle.")
     them = "it" if len(lacking) == 1 else "them"
@@ -40,9 +42,31 @@ def mismatch(log: Recording, layout: Layout, known: Iterable[str] = ()) -> str |
     return f"{text} {remedy}" + (f" If only the name differs, rename {listing(guesses)}." if guesses else "")
 
 
-def _alike(name: str, others: Iterable[str]) -> list[str]:
-    """The one name, if any, that holds this one or is spelled nearly like it."""
-    return [other for other in others if name in other][:1] or get_close_matches(name, others, 1, 0.7)
+def other_vehicle(logged: Vehicle | None, fitted: Vehicle | None) -> str | None:
+    """Why a log cannot be from the vehicle that a model was fitted on, or None if it can."""
+    here, there = (len(vehicle.thrusters) if vehicle else 0 for vehicle in (logged, fitted))
+    if not here or not there or here == there:
+        return None
+    return (
+        f"This vehicle has {count(here, 'thruster')}, and the model was fitted on one with {there}. "
+        "Use its own model, or check it with none."
+    )
+
+
+def _alike(name: str, others: Sequence[str]) -> list[str]:
+    """The one name, if any, that holds this one or is spelled nearly like it.
+
+    Words that both have say nothing: `water_temperature` is no misspelling of `esc_temperature`.
+    """
+    if holding := [other for other in others if name_key(name) in name_key(other)]:
+        return holding[:1]
+    by_key = {name_key(other): other for other in others}
+    for key in get_close_matches(name_key(name), by_key, cutoff=0.7):
+        ours, theirs = name_words(name), name_words(by_key[key])
+        own, other = "".join(sorted(ours - theirs)), "".join(sorted(theirs - ours))
+        if own.startswith(other) or get_close_matches(own, [other], cutoff=0.7):
+            return [by_key[key]]
+    return []
 
 
 def _too_slow(log: Recording, name: str, layout: Layout, column: int) -> str | None:

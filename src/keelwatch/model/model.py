@@ -140,9 +140,10 @@ class Model(Checker):
     def _conclude(self, stream: Stream, log: Recording, events: tuple[Event, ...], close_call: str | None) -> Verdict:
         assert stream.judge is not None
         coverage, mission = stream.judge.coverage, self.was_fitted_on(log)
-        doubt = mismatch(log, self.layout, self.summary.roles) or coverage.doubt()
-        remarks = [coverage.unjudged() if events or not doubt else None, close_call]
-        if events and coverage.missing:
+        unfit = mismatch(log, self.layout, self.summary.roles)
+        doubt = (foreign := stream.other_vehicle) or unfit or coverage.doubt()
+        remarks = [foreign or (coverage.unjudged() if events or not doubt else None), close_call]
+        if events and coverage.missing and not foreign:
             remarks.append(f"There was too little data to judge {listing(coverage.missing, 4)}.")
         if mission is not None:
             remarks.append("The model was fitted on this log, so it is no fair test.")

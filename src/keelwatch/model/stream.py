@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from keelwatch.alarms.events import Event, worst_first
+from keelwatch.alarms.mismatch import other_vehicle
 from keelwatch.alarms.monitor import Checked, Monitor
 from keelwatch.alarms.verdict import standing_advice
 from keelwatch.checks.signals import Sampler, Signals
@@ -64,7 +65,7 @@ class Stream:
     """
 
     def __init__(self, monitor: Monitor, judge: Judge | None, options: ReadOptions, vehicle: Vehicle | None) -> None:
-        self.monitor, self.judge = monitor, judge
+        self.monitor, self.judge, self._vehicle = monitor, judge, vehicle
         self.translation: Translation | None = None
         """Of the latest chunk."""
         self.on_readings: Callable[[Readings, Bools], None] | None = None
@@ -121,9 +122,16 @@ class Stream:
             now = replace(now, advice=advice, action=action)
         return replace(now, worst=events[0] if events else None, thrusters=Thrusters(self.monitor.thrusters.health()))
 
+    @property
+    def other_vehicle(self) -> str | None:
+        """Why this cannot be the vehicle that the model knows, or None if it can."""
+        return other_vehicle(self.monitor.thrusters.vehicle, self._vehicle)
+
     def _doubt(self) -> str | None:
+        if self.judge and self._readings:
+            return self.other_vehicle or self.judge.coverage.doubt_now(self._readings)
         if self.judge:
-            return self.judge.coverage.doubt_now(self._readings) if self._readings else "No data yet."
+            return "No data yet."
         if self._checked and not self._checked[0].armed[-1]:
             return "The vehicle is disarmed."
         return self.monitor.drive.doubt_now()

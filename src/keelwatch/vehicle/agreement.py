@@ -50,9 +50,10 @@ def require_channels(log: Recording, vehicle: Vehicle) -> None:
     sources = {name: parse_source(text) for name, text in vehicle.channels.items()}
     if missing := [source.channel for source in sources.values() if name_key(source.channel) not in by_key]:
         spare = [name for name in log.channels if name not in {source.channel for source in sources.values()}]
+        remedy = suggestion(missing[0], spare) if spare else "Log it, or take it out of the file"
         raise ChannelError(
             f"The vehicle file {vehicle.path} names {series(f'`{name}`' for name in missing)}, which {log.name} "
-            f"does not have. {suggestion(missing[0], spare or list(log.channels))}."
+            f"does not have. {remedy}."
         )
     for name, source in sources.items():
         unit, known = log.channels[by_key[name_key(source.channel)]].unit, quantity_named(name)

@@ -51,8 +51,9 @@ class Convention:
                         if (absent := values == sentinel).any():
                             columns[name] = values = np.where(absent, np.nan, values)
         own_clock = not (options.time_unit or options.rate)
-        for name, pattern in self.dates.items():
-            if isinstance(text := columns.get(name), pl.Series) and text.dtype == pl.String and own_clock:
+        clocks = {name: pattern for glob, pattern in self.dates.items() for name in matching(columns, [glob])}
+        for name, pattern in clocks.items():
+            if isinstance(text := columns[name], pl.Series) and text.dtype == pl.String and own_clock:
                 dates = by_format(text.str.strip_chars(), pattern)
                 if 2 * dates.count() > text.count():  # or else a spreadsheet has rewritten them
                     columns[name] = dates.dt.replace_time_zone("UTC")
@@ -114,7 +115,7 @@ MARKS = frozenset(mark for known in _KNOWN for mark in known.marks.split())
 @lru_cache(maxsize=64)
 def convention_of(names: tuple[str, ...]) -> Convention:
     """The convention that a table with these columns follows. For most tables it is one that changes nothing."""
-    return next((known for known in _KNOWN if len({*known.marks.split()} & {*names}) >= _ENOUGH_MARKS), _NONE)
+    return next((known for known in _KNOWN if len(matching(names, known.marks.split())) >= _ENOUGH_MARKS), _NONE)
 
 
 def _drop_unset(columns: dict[str, Column], dates: pl.Series, notes: list[str]) -> None:

@@ -10,7 +10,7 @@ import polars as pl
 from keelwatch.errors import NotALogError, ReadError
 from keelwatch.logs.marine.conventions import MARKS, convention_of
 from keelwatch.logs.options import ReadOptions
-from keelwatch.logs.recording import Channel, Recording, check_size, name_key
+from keelwatch.logs.recording import Channel, Recording, check_size, matching, name_key
 from keelwatch.logs.table.cells import MISSING, is_number, numbers, unreadable_note, without_unit
 from keelwatch.logs.table.clock import Column, Stamps, find_clock, named_like_clocks, read_clock
 from keelwatch.logs.table.names import channel_names, chosen, split_unit, wanted
@@ -162,7 +162,7 @@ def needed(headers: Sequence[str], numeric: Sequence[bool], options: ReadOptions
     keep = wanted(names, options.channels)
     if options.channels is None or not keep:
         return list(range(len(names)))
-    keep = {*keep, *MARKS, *named_like_clocks(tuple(names)), *wanted(names, [options.time or ""])}
+    keep = {*keep, *matching(names, MARKS), *named_like_clocks(tuple(names)), *wanted(names, [options.time or ""])}
     return [i for i, name in enumerate(names) if name in keep or not numeric[i]]
 
 
