@@ -1,6 +1,7 @@
 # From the top of the checkout:
 #   docker buildx build -f blueos/Dockerfile --platform linux/arm/v7,linux/arm64 -t YOU/keelwatch:VERSION --push .
-FROM debian:trixie-slim
+# The first Debian with Python 3.14.
+FROM debian:forky-slim
 
 COPY pyproject.toml README.md LICENSE blueos/install.sh /src/
 COPY src /src/src

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs the checkout at $1 into /opt/keelwatch, on Debian 13. Nothing is compiled.
+# Installs the checkout at $1 into /opt/keelwatch, on Debian 14 (forky). Nothing is compiled.
 set -eu
 
 # PyPI has no wheel of NumPy for 32-bit ARM, so the compiled packages come from Debian.

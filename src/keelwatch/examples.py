@@ -49,7 +49,7 @@ class Span:
         """Whether it is the log throughout."""
         return self.limits == (0, math.inf)
 
-    def overlaps(self, other: "Span") -> bool:
+    def overlaps(self, other: Span) -> bool:
         """Whether two spans of one log share more than an instant."""
         return self.limits[0] < other.limits[1] and other.limits[0] < self.limits[1]
 

@@ -185,7 +185,7 @@ class Prepared:
         }
         return Training(self.layout, self.healthy, self.cases, seed, options, progress, neutrals)
 
-    def without(self, missions: Sequence[int]) -> "Prepared":
+    def without(self, missions: Sequence[int]) -> Prepared:
         """The same, less some of the healthy missions."""
         kept = [mission not in missions for mission in range(len(self.names))]
         parts: State = {name: list(compress(getattr(self, name), kept)) for name in _PER_MISSION}

@@ -74,7 +74,7 @@ def test_a_cut_or_corrupt_file_never_gives_another_model(saved, where, cut):
     path.write_bytes(content[: int(where * len(content))] if cut else content)
     try:
         state = load_state(path)
-    except (ModelFileError, LimitError):
+    except ModelFileError, LimitError:
         return
     np.testing.assert_equal(state, load_state(saved))
 

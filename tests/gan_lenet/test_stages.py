@@ -267,8 +267,8 @@ def test_real_images_and_fine_tuning_leave_what_they_must_alone():
         return lenet.train_lenet(made, settings, real=real)[0].weights
 
     first = weights(made, 1)
-    assert all(map(np.array_equal, first, weights(made[::-1], 1)))
-    assert list(map(np.array_equal, first, weights(made, 2))) == [True, True, False, False, False]
+    assert all(map(np.array_equal, first, weights(made[::-1], 1), strict=False))
+    assert list(map(np.array_equal, first, weights(made, 2), strict=False)) == [True, True, False, False, False]
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="there is a CUDA device")

@@ -47,7 +47,7 @@ class Batch:
         counts = Counter(unit.verdict for unit in self.units)
         return {verdict: counts[verdict] for verdict in VERDICTS if counts[verdict]}
 
-    def table(self) -> "pl.DataFrame":
+    def table(self) -> pl.DataFrame:
         """A row for each unit: its verdict, and each measurement with its `_min` and `_max` limits."""
         import polars as pl
 

@@ -6,13 +6,13 @@ import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from keelwatch.errors import UsageError
 from keelwatch.signals.orders import HARMONICS
 from keelwatch.support.words import listing, quantity
 
-LimitSource: TypeAlias = str | os.PathLike[str] | Mapping[str, Any] | None
+type LimitSource = str | os.PathLike[str] | Mapping[str, Any] | None
 
 ORDERS = tuple(f"order_{order}" for order in range(1, HARMONICS + 1))
 CONDITIONS = ("throttle", "voltage")
@@ -40,7 +40,7 @@ class Limit:
     low: float = -math.inf
     high: float = math.inf
 
-    def __and__(self, other: "Limit") -> "Limit":
+    def __and__(self, other: Limit) -> Limit:
         return Limit(max(self.low, other.low), min(self.high, other.high))
 
     def __contains__(self, value: float) -> bool:

@@ -72,7 +72,7 @@ class Event:
         }
 
     @classmethod
-    def from_dict(cls, values: Mapping[str, Any]) -> "Event":
+    def from_dict(cls, values: Mapping[str, Any]) -> Event:
         """The inverse of `to_dict`."""
         parts: dict[str, Any] = {
             "channels": tuple(values["channels"]),

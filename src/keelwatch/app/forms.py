@@ -30,7 +30,7 @@ def _limit(form: dict[str, str]) -> float | None:
         return None
     try:
         limit = float(text) / float(form.get("scale", 1))
-    except (ValueError, ZeroDivisionError):
+    except ValueError, ZeroDivisionError:
         limit = math.nan
     if not math.isfinite(limit):
         raise UsageError(f"A limit is a number, such as 85, not {text!r}. Leave it empty for the default.")

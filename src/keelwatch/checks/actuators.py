@@ -95,7 +95,7 @@ class ActuatorCheck(Check):
             score = np.full(len(signals), np.nan)
             if len(rows) and (follower := self._follower(signals, name)):
                 samples = (column[rows].tolist() for column in (signals.time, demand, position))
-                score[rows] = list(map(follower.push, *samples))
+                score[rows] = list(map(follower.push, *samples, strict=False))
             if name in self._followers:
                 symptoms.append(Symptom(name, score, partial(_cause, signals, name, self._followers[name].unit)))
         return symptoms

@@ -85,7 +85,7 @@ class Signals:
         return self.vehicle.demands(self.efforts) if self.vehicle.thrusters else np.full((len(self), 6), np.nan)
 
     @cached_property
-    def thinned(self) -> tuple[Ints, "Signals | None"]:
+    def thinned(self) -> tuple[Ints, Signals | None]:
         """The numbers of the rows that fall on each half second, and those rows without messages, if there are any."""
         every = max(1, round(_THINNED_STEP / self.step))
         rows = np.flatnonzero(np.rint(self.time / self.step) % every == 0)

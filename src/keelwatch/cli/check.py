@@ -78,7 +78,7 @@ def command(
     sys.exit(next(code for verdict, code in EXIT_CODES.items() if verdict in found))
 
 
-def _protect(fleet: "Fleet", inputs: Sequence[Path], summary: Path | None, timeline: Path | None) -> None:
+def _protect(fleet: Fleet, inputs: Sequence[Path], summary: Path | None, timeline: Path | None) -> None:
     """Refuse, before any work, outputs that would cost a file."""
     outputs = [(page, PAGE) for page in fleet.pages]
     if summary or timeline:
@@ -93,7 +93,7 @@ def _protect(fleet: "Fleet", inputs: Sequence[Path], summary: Path | None, timel
         protect_inputs(path, inputs if path.resolve() in taken else (), kind)
 
 
-def _show(outcome: "Outcome", *, as_json: bool) -> bool:
+def _show(outcome: Outcome, *, as_json: bool) -> bool:
     """Print an outcome, and say whether that worked. A closed pipe must not cost the files that were asked for."""
     if outcome.error:
         note(f"error: {outcome.error}")
@@ -109,7 +109,7 @@ def _show(outcome: "Outcome", *, as_json: bool) -> bool:
     return True
 
 
-def _show_tally(outcomes: Sequence["Outcome"]) -> None:
+def _show_tally(outcomes: Sequence[Outcome]) -> None:
     """The worst news is said again, since it may have scrolled away."""
     verdicts = Counter(outcome.result["verdict"] for outcome in outcomes)
     tally = ", ".join(f"{verdicts[verdict]:,} {verdict}" for verdict in EXIT_CODES if verdicts[verdict])
@@ -118,7 +118,7 @@ def _show_tally(outcomes: Sequence["Outcome"]) -> None:
         note(f"The worst is {verdict_sentence(min(outcomes, key=lambda outcome: outcome.rank).result)}")
 
 
-def _write_tables(outcomes: Sequence["Outcome"], summary: Path | None, timeline: Path | None) -> None:
+def _write_tables(outcomes: Sequence[Outcome], summary: Path | None, timeline: Path | None) -> None:
     from keelwatch.fleet.tables import summary_table, timeline_table
     from keelwatch.support.tables import write_table
 

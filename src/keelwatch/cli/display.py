@@ -20,7 +20,7 @@ _TREATMENT = {
 }
 
 
-def show_summary(summary: "Summary") -> None:
+def show_summary(summary: Summary) -> None:
     """Print the roles, the known faults and the calibration."""
     groups = summary.by_role().items()
     rows = [(role.word, _TREATMENT.get(role, "left out"), listing(names, 12)) for role, names in groups]
@@ -71,7 +71,7 @@ def _found(result: dict[str, Any]) -> str:
     return f"{named}{result['reason']}"
 
 
-def _event_row(event: "Event") -> tuple[str, ...]:
+def _event_row(event: Event) -> tuple[str, ...]:
     from keelwatch.report import wording
 
     confidence, severity = wording.confidence(event), wording.severity(event)

@@ -15,7 +15,7 @@ _GAP = 3
 """Characters between two columns."""
 
 
-def show_evaluation(evaluation: "Evaluation") -> None:
+def show_evaluation(evaluation: Evaluation) -> None:
     """Print the figures, the confusion matrices and the mistakes."""
     from keelwatch.evaluation import tables
 
@@ -45,7 +45,7 @@ def _heading(title: str, remark: str) -> None:
     say(f" {remark}", lead=f"\n{title}.")
 
 
-def _show_alarms(evaluation: "Evaluation") -> None:
+def _show_alarms(evaluation: Evaluation) -> None:
     """Every method's confusion matrix of verdicts, as one column of a table."""
     names, matrices = list(evaluation.everyone), [found.detection.confusion for found in evaluation.everyone.values()]
     rows = [
@@ -55,7 +55,7 @@ def _show_alarms(evaluation: "Evaluation") -> None:
     _print_wide("With an alarm", names, rows)
 
 
-def _show_table(table: "Table") -> None:
+def _show_table(table: Table) -> None:
     rows = [(measure.title, *(str(cell or "-") for cell in cells)) for measure, cells in table.rows.items()]
     _print_wide("", table.columns, rows)
 
@@ -78,7 +78,7 @@ def _width(column: tuple[str, ...]) -> int:
     return _GAP + max(len(line) for cell in column for line in cell.splitlines())
 
 
-def _show_matrix(confusion: "Confusion") -> None:
+def _show_matrix(confusion: Confusion) -> None:
     """Columns are numbered after the rows, as faults' names are too wide to stand side by side."""
     size = len(confusion.truths)
     columns = [*map(str, range(1, size + 1)), *confusion.answers[size:]]

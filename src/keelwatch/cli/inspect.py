@@ -72,7 +72,7 @@ def _write_draft(path: Path, output: Path, reading: dict[str, Any]) -> None:
     note(f"Wrote {output}. Correct its guesses, then inspect the log again with --vehicle.")
 
 
-def _show(found: "Inspection", everything: bool) -> None:
+def _show(found: Inspection, everything: bool) -> None:
     from keelwatch.vehicle.roles import USED
 
     facts = [count(len(found.channels), "channel"), duration(found.duration)]
@@ -108,7 +108,7 @@ def _show(found: "Inspection", everything: bool) -> None:
     _section("Notes", found.notes)
 
 
-def _table(channels: "list[ChannelFacts]") -> None:
+def _table(channels: list[ChannelFacts]) -> None:
     columns = {
         "Channel": [each.name for each in channels],
         "Role": [each.role.word for each in channels],
@@ -125,7 +125,7 @@ def _table(channels: "list[ChannelFacts]") -> None:
         print_table(list(filled), zip(*filled.values(), strict=True), right=("Hz", "Lowest", "Highest"))
 
 
-def _summary(channels: "list[ChannelFacts]", which: str) -> list[str]:
+def _summary(channels: list[ChannelFacts], which: str) -> list[str]:
     """Channels by their message or topic, the largest first."""
     groups = Counter(re.split(r"[.\[@]", each.name)[0] for each in channels).most_common()
     names = listing(f"{name} ({size})" if size > 1 else name for name, size in groups)

@@ -33,7 +33,7 @@ def command(context: click.Context, path: Path) -> None:
     context.obj = path
 
 
-def _open(path: Path) -> "Logbook":
+def _open(path: Path) -> Logbook:
     """Only `add` makes a book, so that a mistyped name is an error."""
     from keelwatch.logbook import Logbook
 

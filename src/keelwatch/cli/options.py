@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import reduce
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from keelwatch.model.model import Model
 
 Decorator = Callable[[Callable[..., None]], Callable[..., None]]
-_Checker = TypeVar("_Checker", bound="Checker")
 
 
 def together(*decorators: Decorator) -> Decorator:
@@ -87,7 +86,7 @@ def _is_log(path: Path, reading: dict[str, Any]) -> bool:
     return True
 
 
-def load_checker(model_path: Path | None, vehicle: Path | None = None, **reading: Any) -> "Checker":
+def load_checker(model_path: Path | None, vehicle: Path | None = None, **reading: Any) -> Checker:
     """The model if there is one, and otherwise the checks alone. A vehicle file replaces the model's own."""
     from keelwatch.model.checker import Checker
     from keelwatch.vehicle.file import load_vehicle
@@ -96,14 +95,14 @@ def load_checker(model_path: Path | None, vehicle: Path | None = None, **reading
     return replace(checker, vehicle=load_vehicle(vehicle)) if vehicle else checker
 
 
-def load_model(path: Path, **reading: Any) -> "Model":
+def load_model(path: Path, **reading: Any) -> Model:
     """Open a model. Any reading options that were given replace its own."""
     from keelwatch.model.model import load
 
     return _reading_with(load(path), reading)
 
 
-def _reading_with(checker: _Checker, reading: dict[str, Any]) -> _Checker:
+def _reading_with[Kind: Checker](checker: Kind, reading: dict[str, Any]) -> Kind:
     given = {name: value for name, value in reading.items() if value is not None}
     if "rate" in given or "time" in given:
         given = {"rate": None, "time": None, "time_unit": None} | given

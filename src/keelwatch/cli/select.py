@@ -52,7 +52,7 @@ def command(
         _show(selection, every)
 
 
-def _show(selection: "Selection", every: bool) -> None:
+def _show(selection: Selection, every: bool) -> None:
     for fault, group in groupby(selection.ratings, lambda rating: rating.fault):
         ratings = list(group)
         shown = [r for rank, r in enumerate(ratings) if every or r.chosen or (rank < _SHOWN and not r.constant)]

@@ -69,7 +69,7 @@ def dive(**options: Any) -> None:
     """A manned submersible's hydraulic system, at 2 Hz."""
     from keelwatch.simulate import submersible
 
-    def make(seed: int, onset: float | None, **rest: Any) -> "Recording":
+    def make(seed: int, onset: float | None, **rest: Any) -> Recording:
         onset = submersible.failure_time(seed=seed, duration=rest["duration"]) if onset is None else onset
         log = submersible.dive(seed=seed, onset=onset, **rest)
         if rest["fault"]:
@@ -92,7 +92,7 @@ def thruster(**options: Any) -> None:
 
 
 def _write(
-    make: Callable[..., "Recording"],
+    make: Callable[..., Recording],
     vehicle: str,
     out: Path,
     count: int,

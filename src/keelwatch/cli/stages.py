@@ -12,16 +12,16 @@ if TYPE_CHECKING:
 
 
 def begin(
-    given: "Labels",
+    given: Labels,
     options: dict[str, Any],
-    progress: "Progress",
+    progress: Progress,
     *,
     seed: int,
     commands: list[str] | None,
     ignore: list[str],
     roles: dict[str, str],
     **reading: Any,
-) -> tuple["Windows", "Trainer"]:
+) -> tuple[Windows, Trainer]:
     """Read the logs as `fit` would, and cut them into windows."""
     from keelwatch.methods.gan_lenet import require_torch
 

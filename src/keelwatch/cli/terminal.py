@@ -22,7 +22,7 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 @cache
-def console(*, stderr: bool = False) -> "Console":
+def console(*, stderr: bool = False) -> Console:
     """A console that reads no markup in users' text, and does not squeeze piped tables."""
     from rich.console import Console
 
@@ -110,7 +110,7 @@ class _ProgressLines:
 
 
 @contextmanager
-def progress() -> Iterator["Progress"]:
+def progress() -> Iterator[Progress]:
     """A progress callback that stays silent for quick work: bars on a terminal, and else lines."""
     began, tasks, lines = time.monotonic(), dict[str, Any](), _ProgressLines()
     bars: list[Any] = []

@@ -50,7 +50,7 @@ learning = together(
 )
 
 
-def gather_examples(healthy: Sequence[Path], faults: Sequence[str], labels: Path | None) -> "Labels":
+def gather_examples(healthy: Sequence[Path], faults: Sequence[str], labels: Path | None) -> Labels:
     """What `HEALTHY...`, `--fault NAME=PATH` and `--labels FILE` name, together."""
     from keelwatch.examples import Example, Labels, Span, logs_at
 

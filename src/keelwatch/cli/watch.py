@@ -111,7 +111,7 @@ def _split(arguments: tuple[str, ...]) -> tuple[Path | None, str]:
     return Path(before[0]) if before else None, source
 
 
-def _page(stack: ExitStack, watcher: "Watcher", address: str) -> "LivePage":
+def _page(stack: ExitStack, watcher: Watcher, address: str) -> LivePage:
     from keelwatch.live.page import LivePage
 
     page = stack.enter_context(LivePage(watcher.feed.name, address, watcher.clear))
@@ -121,7 +121,7 @@ def _page(stack: ExitStack, watcher: "Watcher", address: str) -> "LivePage":
     return page
 
 
-def _publisher(stack: ExitStack, watcher: "Watcher", address: str) -> "Publisher":
+def _publisher(stack: ExitStack, watcher: Watcher, address: str) -> Publisher:
     from keelwatch.live.publisher import Publisher
 
     publisher = Publisher(address)

@@ -118,7 +118,7 @@ def _say_event(event: Event) -> None:
     sys.stdout.flush()
 
 
-def _panel(update: Update, source: str) -> "Panel":
+def _panel(update: Update, source: str) -> Panel:
     from rich.panel import Panel
     from rich.table import Table
     from rich.text import Text

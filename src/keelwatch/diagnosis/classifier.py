@@ -79,7 +79,7 @@ class _Member:
     @classmethod
     def fit(
         cls, family: Ints, standardised: Floats, logged: Floats, classes: _Classes, settings: DiagnosisSettings
-    ) -> "_Member":
+    ) -> _Member:
         values = standardised[:, family]
         nuisance = classes.nuisance(values)
         if len(nuisance):
@@ -123,7 +123,7 @@ class Classifier:
         families: Sequence[Ints],
         comparable: Bools,
         settings: DiagnosisSettings,
-    ) -> "Classifier":
+    ) -> Classifier:
         """Learn from labelled windows.
 
         Args:
@@ -150,7 +150,7 @@ class Classifier:
         return cls(scaler, members, means, np.where(presence > 0, deviations, np.inf))
 
     @classmethod
-    def from_state(cls, state: State) -> "Classifier":
+    def from_state(cls, state: State) -> Classifier:
         """The inverse of `dataclasses.asdict`."""
         members = [_Member(**part | {"scaler": Scaler(**part["scaler"])}) for part in state["members"]]
         return cls(Scaler(**state["scaler"]), members, state["means"], state["deviations"])

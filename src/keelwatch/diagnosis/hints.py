@@ -45,7 +45,7 @@ class Hints:
     """Per column: a vibration's healthy amplitude at the shaft's own rate; NaN where that cannot be measured."""
 
     @classmethod
-    def fit(cls, training: Training) -> "Hints":
+    def fit(cls, training: Training) -> Hints:
         """From the healthy missions."""
         layout, healthy = training.layout, training.healthy
         usual, unbalance = np.full((2, len(layout.columns)), np.nan), np.full(len(layout.columns), np.nan)

@@ -76,7 +76,7 @@ class Namer:
         }
 
     @classmethod
-    def from_state(cls, state: State, layout: Layout) -> "Namer":
+    def from_state(cls, state: State, layout: Layout) -> Namer:
         """The inverse of `state`."""
         shared = Baseline.from_state(state["baseline"], layout), DiagnosisSettings(**state["settings"])
         return cls(state["faults"], {name: View.from_state(view, *shared) for name, view in state["views"].items()})

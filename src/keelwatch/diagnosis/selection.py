@@ -21,7 +21,7 @@ class Scaler:
     """The standardised values at which a feature is clipped, so that one wild value cannot decide."""
 
     @classmethod
-    def fit(cls, features: Floats) -> "Scaler":
+    def fit(cls, features: Floats) -> Scaler:
         """From shape (windows, features)."""
         mean, deviation = moments(features)
         varies = deviation > 1e-9 * (1 + np.abs(mean))

@@ -64,7 +64,7 @@ class Baseline:
         return {"commands": asdict(self.commands), "lags": self.lags} | {name: getattr(self, name) for name in arrays}
 
     @classmethod
-    def from_state(cls, state: State, layout: Layout) -> "Baseline":
+    def from_state(cls, state: State, layout: Layout) -> Baseline:
         """The inverse of `state`."""
         built: State = {"commands": Commands(**state["commands"]), "lags": tuple(state["lags"])}
         return cls(layout, **state | built)

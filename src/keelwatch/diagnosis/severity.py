@@ -23,11 +23,11 @@ class GradedWindows:
     severities: Floats
     logs: Ints
 
-    def where(self, rows: Bools) -> "GradedWindows":
+    def where(self, rows: Bools) -> GradedWindows:
         """Some of the windows."""
         return GradedWindows(self.features[rows], self.severities[rows], self.logs[rows])
 
-    def joined(self, other: "GradedWindows") -> "GradedWindows":
+    def joined(self, other: GradedWindows) -> GradedWindows:
         """These windows and others."""
         return GradedWindows(*map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True)))
 
@@ -49,7 +49,7 @@ class _Regression:
     intercept: float
 
     @classmethod
-    def fit(cls, data: GradedWindows, affected: Floats, settings: DiagnosisSettings) -> "_Regression":
+    def fit(cls, data: GradedWindows, affected: Floats, settings: DiagnosisSettings) -> _Regression:
         """`affected` says, from 0 to 1, how clearly the fault moves each feature at all."""
         averaging = data.averaging
         shares = averaging.mean(axis=0)
@@ -88,7 +88,7 @@ class SeverityModel:
     """The examples' two ends. The worst is the smaller where the unit counts what is left, such as an opening."""
 
     @classmethod
-    def fit(cls, examples: GradedWindows, healthy: GradedWindows, settings: DiagnosisSettings) -> "SeverityModel":
+    def fit(cls, examples: GradedWindows, healthy: GradedWindows, settings: DiagnosisSettings) -> SeverityModel:
         """From examples of at least two severities, and healthy windows with a severity of 0.
 
         Health anchors the line if that predicts the examples better: it does for a cut's length, not for an opening.
@@ -119,7 +119,7 @@ class SeverityModel:
         )
 
     @classmethod
-    def from_state(cls, state: State) -> "SeverityModel":
+    def from_state(cls, state: State) -> SeverityModel:
         """The inverse of `dataclasses.asdict`."""
         regression = state["regression"] | {"scaler": Scaler(**state["regression"]["scaler"])}
         built: State = {"regression": _Regression(**regression)}

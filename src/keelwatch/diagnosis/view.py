@@ -36,7 +36,7 @@ class View:
     severities: list[SeverityModel | None]
     """By class."""
 
-    def scorer(self) -> "_Scorer":
+    def scorer(self) -> _Scorer:
         """A fresh scorer for a new mission."""
         return _Scorer(self)
 
@@ -53,7 +53,7 @@ class View:
         }
 
     @classmethod
-    def from_state(cls, state: State, baseline: Baseline, settings: DiagnosisSettings) -> "View":
+    def from_state(cls, state: State, baseline: Baseline, settings: DiagnosisSettings) -> View:
         """The inverse of `state`."""
         return cls(
             settings,

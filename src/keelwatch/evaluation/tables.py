@@ -77,13 +77,13 @@ def introduced(method: str) -> str:
     return f"{method} (the default method)" if method == "residual" else method
 
 
-def detection_table(evaluation: "Evaluation") -> Table:
+def detection_table(evaluation: Evaluation) -> Table:
     """Every method and peer, by its alarms."""
     columns = {name: found.detection for name, found in evaluation.everyone.items()}
     return _table(columns, _DETECTION)
 
 
-def diagnosis_table(evaluation: "Evaluation") -> Table | None:
+def diagnosis_table(evaluation: Evaluation) -> Table | None:
     """Every method by the names that it gave, beside the control. None if no method named anything."""
     columns = {name: found.diagnosis for name, found in evaluation.methods.items() if found.diagnosis}
     return _table(columns | {FIRST_ROW: evaluation.first_row}, _DIAGNOSIS) if columns and evaluation.first_row else None

@@ -34,7 +34,7 @@ class Commands:
     @classmethod
     def of(
         cls, layout: Layout, healthy: Sequence[Frames], *, neutrals: Mapping[str, float], mixtures: int, seed: int
-    ) -> "Commands":
+    ) -> Commands:
         """From healthy missions. `neutrals` holds what the vehicle's description knows, by channel."""
         columns = layout.having(Role.COMMAND)
         steers = np.array([_steered_angle(layout, healthy, column) for column in columns], dtype=np.intp)

@@ -41,7 +41,7 @@ class Design:
         return {"settings": asdict(self.settings), "commands": vars(self.commands), **arrays}
 
     @classmethod
-    def from_state(cls, state: State, layout: Layout) -> "Design":
+    def from_state(cls, state: State, layout: Layout) -> Design:
         """The inverse of `state`."""
         settings = ExpectationSettings(**state["settings"] | {"lags": tuple(state["settings"]["lags"])})
         built: State = {"settings": settings, "commands": Commands(**state["commands"])}

@@ -17,7 +17,7 @@ class Terms:
     known: Bools
     """Shape (rows,): the terms can be trusted."""
 
-    def part(self, rows: slice) -> "Terms":
+    def part(self, rows: slice) -> Terms:
         """The terms of some of the rows."""
         return Terms(self.values[rows], self.known[rows])
 
@@ -54,7 +54,7 @@ class Sums:
             gaps = values[missing[:, target]]
             self.lacking[target] = self.lacking.get(target, 0.0) + gaps.T @ gaps
 
-    def only(self, terms: Ints) -> "Sums":
+    def only(self, terms: Ints) -> Sums:
         """The same rows, with some of their terms."""
         kept, among = Sums(), np.ix_(terms, terms)
         kept.square, kept.cross, kept.total = self.square[among], self.cross[terms], self.total

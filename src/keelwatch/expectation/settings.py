@@ -34,6 +34,6 @@ class ExpectationSettings:
     gap_weight: float = 0.3
     """How much a row with no commands unsettles the lags, where one with strange commands counts 1."""
 
-    def on_grid(self, step: float) -> "ExpectationSettings":
+    def on_grid(self, step: float) -> ExpectationSettings:
         """The same settings for rows of `step` seconds."""
         return replace(self, lags=tuple(in_rows(lag, step) for lag in self.lags), drift=in_rows(self.drift, step))

@@ -51,7 +51,7 @@ class Sender:
         try:
             table = self._table_of(lines)
             channels, stamps = self._timed(table)
-        except (KeelwatchError, pl.exceptions.PolarsError):
+        except KeelwatchError, pl.exceptions.PolarsError:
             return self._columns.blank(0)
         named = {self._named(name): channel for name, channel in channels.items()}
         places = self._columns.hear(named)
@@ -82,7 +82,7 @@ class Sender:
             self.has_clock = True
         return log.channels, (log.origin + stamps).round(_DIGITS)
 
-    def _learn(self, lines: bytes, table: Table, places: Mapping[str, int], rows: Floats) -> "_Pattern | None":
+    def _learn(self, lines: bytes, table: Table, places: Mapping[str, int], rows: Floats) -> _Pattern | None:
         """The pattern of these lines, if it reads them just as the readers did."""
         names = channel_names(tuple(table.headers))[0]
         numeric = [name for name, column in zip(names, table.columns, strict=True) if isinstance(column, np.ndarray)]

@@ -184,7 +184,7 @@ def _advice(history: Sequence[Remembered], *, is_judging: bool) -> tuple[str | N
     return (advice, action) if is_judging or advice != "continue" else (None, "")
 
 
-def _announcer(feed: Feed) -> "Announcer":
+def _announcer(feed: Feed) -> Announcer:
     from keelwatch.live.announcer import Announcer
     from keelwatch.live.mavlink import MavlinkParser
 

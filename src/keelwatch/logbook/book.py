@@ -80,7 +80,7 @@ class Logbook:
         return outcomes
 
     def start_from(
-        self, sister: "Model | Logbook | str | os.PathLike[str] | None", *, progress: Progress = no_progress
+        self, sister: Model | Logbook | str | os.PathLike[str] | None, *, progress: Progress = no_progress
     ) -> None:
         """Judge by a sister vehicle's model, adapted on this one's first missions, until there are enough to fit.
 
@@ -155,7 +155,7 @@ class Logbook:
         """The steps and trends, in the order in which they began."""
         return self.trends().changes
 
-    def missions(self) -> "pl.DataFrame":
+    def missions(self) -> pl.DataFrame:
         """A row for each mission, in date order, with each indicator and the ends of its interval."""
         from keelwatch.logbook.export import missions_table
 

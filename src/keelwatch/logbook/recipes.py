@@ -48,7 +48,7 @@ class Recipe:
         return hashlib.sha256(self.text.encode()).hexdigest()[:12] if self.healthy or self.sister else ""
 
     @property
-    def parent(self) -> "Recipe":
+    def parent(self) -> Recipe:
         """The same without its last step, or else without its last example."""
         return replace(self, steps=self.steps[:-1]) if self.steps else replace(self, examples=self.examples[:-1])
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from keelwatch.errors import LimitError, ReadError, UsageError
 from keelwatch.logs.folders import find_logs, holds_bag_files
@@ -17,7 +17,7 @@ from keelwatch.logs.table.names import chosen
 
 __all__ = ["Source", "find_logs", "read", "read_cells", "read_chosen", "read_with"]
 
-Source: TypeAlias = Any
+type Source = Any
 """A path, a list of paths of one mission, a `Recording`, a pandas or Polars frame, or a dict of columns."""
 
 _READERS = {

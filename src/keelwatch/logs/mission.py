@@ -78,7 +78,7 @@ def join(parts: Sequence[tuple[str, Recording]], name: str, globs: Sequence[str]
 
 
 def join_tables(
-    parts: Sequence[tuple[str, "Table | Recording"]], name: str, options: ReadOptions, notes: Sequence[str] = ()
+    parts: Sequence[tuple[str, Table | Recording]], name: str, options: ReadOptions, notes: Sequence[str] = ()
 ) -> Recording:
     """`join`, for the tables in one file. One that cannot be timed, or only sums up another, is named in a note."""
     sizes = [

@@ -41,7 +41,7 @@ class ReadOptions:
         if self.decimal not in (None, ".", ","):
             raise UsageError(f"The decimal mark must be '.' or ',', not {self.decimal!r}.")
 
-    def remembered(self, logs: Iterable[Recording]) -> "ReadOptions":
+    def remembered(self, logs: Iterable[Recording]) -> ReadOptions:
         """The options for logs that come after `logs`. They give way where a log has a clock of another name."""
         logs = list(logs)
         clocks = {column: unit for log in logs for column, unit in log.clocks.items()}

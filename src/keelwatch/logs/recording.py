@@ -39,7 +39,7 @@ class Message:
     cleared: bool = False
     """It tells that the subsystem's error has ended."""
 
-    def shifted(self, seconds: float) -> "Message":
+    def shifted(self, seconds: float) -> Message:
         """The same message, that much later."""
         return replace(self, time=self.time + seconds)
 
@@ -108,7 +108,7 @@ class Recording:
         """Seconds from the start to the last sample."""
         return max((float(c.time[-1]) for c in self.channels.values() if len(c.time)), default=0.0)
 
-    def between(self, start: float, end: float) -> "Recording":
+    def between(self, start: float, end: float) -> Recording:
         """The samples and messages with `start <= time < end`, on the same clock."""
         cuts: dict[int, tuple[slice, Floats]] = {}
         channels = {}
@@ -121,7 +121,7 @@ class Recording:
         messages = tuple(message for message in self.messages if start <= message.time < end)
         return replace(self, channels=channels, messages=messages)
 
-    def shifted(self, seconds: float) -> "Recording":
+    def shifted(self, seconds: float) -> Recording:
         """The same samples and messages, that much later."""
         if not seconds:
             return self
@@ -135,7 +135,7 @@ class Recording:
 
     def to_pandas(
         self, channels: Sequence[str] | None = None, *, rate: float | None = None, units: bool = False
-    ) -> "pd.DataFrame":
+    ) -> pd.DataFrame:
         """A frame with a `time` column in seconds, and a column for each channel.
 
         Args:
@@ -148,7 +148,7 @@ class Recording:
 
     def to_polars(
         self, channels: Sequence[str] | None = None, *, rate: float | None = None, units: bool = False
-    ) -> "pl.DataFrame":
+    ) -> pl.DataFrame:
         """The same as `to_pandas`, as a Polars frame."""
         return polars_frame(self._columns(channels, rate, units))
 

@@ -66,12 +66,12 @@ class Scores:
     """Shape (rows, columns), in the channels' units; NaN where nothing is expected."""
     deviation: Floats | None = None
     """Shape (columns,) or (rows, columns): the healthy standard deviation around `expected`."""
-    details: "Callable[[], Scores] | None" = None
+    details: Callable[[], Scores] | None = None
     """Where the per-channel arrays are costly: makes them on demand, and `evidence` may be left empty."""
     wording: Callable[[int, int], Mapping[str, str]] | None = None
     """For a method that words its own evidence: takes a row and a column, and gives a clause for each kind."""
 
-    def detailed(self) -> "Scores":
+    def detailed(self) -> Scores:
         """These scores with their per-channel arrays."""
         return self.details() if self.details else self
 

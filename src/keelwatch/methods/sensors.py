@@ -56,7 +56,7 @@ class SensorChecks:
             raise ValueError("a limit that is not above 0 would silence its alarms")
 
     @classmethod
-    def fit(cls, training: Training) -> "SensorChecks":
+    def fit(cls, training: Training) -> SensorChecks:
         """Take the limits from the longest healthy runs."""
         layout, missions = training.layout, training.healthy
         low = np.fmin.reduce([np.fmin.reduce(mission.values) for mission in missions])
@@ -71,10 +71,10 @@ class SensorChecks:
         coarse = high - low < _COARSE_STEPS * np.array([column.resolution for column in layout.columns])
         stuck_rows = np.maximum(np.where(coarse, _COARSE_MARGIN, _MARGIN) * still, floor)
         silent_rows = np.maximum(_MARGIN * silent, np.maximum(floor, _SHORTEST_DROPOUT / layout.step))
-        tolerance = np.array(list(map(_tolerance, layout.columns, low.tolist(), high.tolist())))
+        tolerance = np.array(list(map(_tolerance, layout.columns, low.tolist(), high.tolist(), strict=False)))
         return cls(layout, stuck_rows, silent_rows, low, high, rest, tolerance)
 
-    def scorer(self) -> "_SensorScorer":
+    def scorer(self) -> _SensorScorer:
         """A fresh scorer for a new mission."""
         return _SensorScorer(self)
 

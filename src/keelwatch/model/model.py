@@ -54,7 +54,7 @@ class Model(Checker):
     layout: Layout
     detector: Detector
     sensors: SensorChecks
-    namer: "Namer | None"
+    namer: Namer | None
     """None if there were no examples, or if the method names faults itself."""
     hints: Hints
     shortest: int
@@ -191,7 +191,7 @@ def _unnamed(finding: Finding, seen: str, hint: str | None) -> Finding:
     return Finding(UNKNOWN, reason, finding.probabilities, hint=finding.hint or hint)
 
 
-def _namer(state: State, layout: Layout) -> "Namer":
+def _namer(state: State, layout: Layout) -> Namer:
     from keelwatch.diagnosis.namer import Namer  # here, so that a model without examples opens sooner
 
     return Namer.from_state(state, layout)

@@ -1,7 +1,5 @@
 """The outcome of checking one log."""
 
-from __future__ import annotations
-
 import math
 import os
 from collections.abc import Iterator, Mapping, Sequence

@@ -1,7 +1,5 @@
 """Checking a mission as it arrives."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace

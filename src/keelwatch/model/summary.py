@@ -48,7 +48,7 @@ class Summary:
         return asdict(self)
 
     @classmethod
-    def from_dict(cls, state: State) -> "Summary":
+    def from_dict(cls, state: State) -> Summary:
         """The inverse of `to_dict`."""
         built: State = {"calibration": Calibration(**state["calibration"])}
         return cls(**state | built)

@@ -20,7 +20,7 @@ class Timeline(Tabular):
     def _columns(self) -> Columns:
         return {"time": self.time, "score": self.score, "alarm": self.alarm}
 
-    def raised_by(self, other: "Timeline") -> "Timeline":
+    def raised_by(self, other: Timeline) -> Timeline:
         """These rows, each with the highest score and any alarm that `other` had since the row before."""
         if not len(self.time) or not len(other.time):
             return self if len(self.time) else other

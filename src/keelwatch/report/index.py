@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 from urllib.parse import quote
 
 import numpy as np
@@ -17,7 +17,7 @@ from keelwatch.report.style import GREY, VERDICTS, VERMILION, Spec, label
 from keelwatch.report.wording import mission_rank, score
 from keelwatch.support.words import rounded, series
 
-Entry: TypeAlias = dict[str, Any]
+type Entry = dict[str, Any]
 
 _SPARK_POINTS = 48
 _SYMBOLS = {"fault": "triangle-up", "inconclusive": "diamond", "healthy": "circle"}

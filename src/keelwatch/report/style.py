@@ -1,9 +1,9 @@
 """One look for every page and figure. The hues are Okabe and Ito's, which colour-blind readers can tell apart."""
 
 import html
-from typing import Any, TypeAlias
+from typing import Any
 
-Spec: TypeAlias = dict[str, Any]
+type Spec = dict[str, Any]
 """A Plotly figure, or a part of one, as plain values and arrays."""
 
 INK = "#14232f"

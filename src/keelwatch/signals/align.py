@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 
@@ -22,7 +21,7 @@ _SLACK = 1e-4
 _CELLS = 40_000
 """Values per block of rows: enough to pay for NumPy's calls, few enough to stay in the cache."""
 
-_Summary: TypeAlias = tuple[Floats, Floats, Floats]
+type _Summary = tuple[Floats, Floats, Floats]
 """Each row's mean, last value and last stamp, with shape (columns, rows); NaN where it has no sample.
 Where no row is empty, the stamps may have shape (1, rows)."""
 

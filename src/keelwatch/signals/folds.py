@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 
@@ -11,7 +10,6 @@ from keelwatch.signals.frames import Frames
 FEWEST_MISSIONS = 3
 """With fewer, missions are cut into blocks."""
 _BLOCKS = 5
-_Group = TypeVar("_Group")
 
 
 @dataclass(frozen=True)
@@ -33,6 +31,6 @@ def split(healthy: Sequence[Frames], most: int) -> list[list[Block]]:
     return deal(blocks, most)
 
 
-def deal(groups: Sequence[_Group], most: int) -> list[list[_Group]]:
+def deal[Group](groups: Sequence[Group], most: int) -> list[list[Group]]:
     """Deal groups out in turn to at most `most` folds. Groups that are sorted by class make stratified folds."""
     return [list(groups[fold::most]) for fold in range(min(most, len(groups)))]

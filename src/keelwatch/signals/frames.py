@@ -42,23 +42,23 @@ class Frames:
     def __len__(self) -> int:
         return len(self.time)
 
-    def __getitem__(self, rows: slice) -> "Frames":
+    def __getitem__(self, rows: slice) -> Frames:
         waves = {column: wave[rows] for column, wave in self.waves.items()}
         empty = None if self.empty is None else self.empty[rows]
         stamps = None if self.stamps is None else self.stamps[rows]
         return Frames(self.time[rows], self.values[rows], waves, self.idle[rows], empty, stamps)
 
-    def between(self, start: float | None, end: float | None) -> "Frames":
+    def between(self, start: float | None, end: float | None) -> Frames:
         """The rows from `start` to `end` seconds, both included. None leaves that side open."""
         first = None if start is None else np.searchsorted(self.time, start)
         return self[first : None if end is None else np.searchsorted(self.time, end, side="right")]
 
-    def pieces(self, rows: int) -> Iterator["Frames"]:
+    def pieces(self, rows: int) -> Iterator[Frames]:
         """The same rows, at most `rows` at a time."""
         return (self[first : first + rows] for first in range(0, len(self), rows))
 
     @staticmethod
-    def join(parts: Sequence["Frames"]) -> "Frames":
+    def join(parts: Sequence[Frames]) -> Frames:
         """One or more consecutive parts as a whole."""
         if len(parts) == 1:
             return parts[0]

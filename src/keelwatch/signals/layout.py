@@ -77,7 +77,7 @@ class Layout:
         """Each column's usual seconds between samples, but no less than a row; infinite where it is not known."""
         return np.array([max(column.period or math.inf, self.step) for column in self.columns])
 
-    def labelled(self, labels: Mapping[str, str]) -> "Layout":
+    def labelled(self, labels: Mapping[str, str]) -> Layout:
         """The same layout, with labels for the channels of these names."""
         return replace(self, columns=tuple(replace(c, label=labels.get(c.name, "")) for c in self.columns))
 
@@ -108,7 +108,7 @@ class Layout:
         return {"step": self.step, "columns": columns}
 
     @classmethod
-    def from_state(cls, state: State) -> "Layout":
+    def from_state(cls, state: State) -> Layout:
         """The inverse of `state`."""
         columns = (c | {"role": Role(c["role"]), "hold": c["hold"] or math.inf} for c in state["columns"])
         return cls(state["step"], tuple(Column(**column) for column in columns))

@@ -43,7 +43,7 @@ class Spectra:
     """Hz from one bin to the next."""
 
     @classmethod
-    def welch(cls, windows: Floats, rate: float, segment: int) -> "Spectra":
+    def welch(cls, windows: Floats, rate: float, segment: int) -> Spectra:
         """Welch's method on shape (windows, samples): the mean periodogram of half-overlapping segments."""
         segments = sliding_window_view(windows, segment, axis=1)[:, :: segment // 2]
         return cls(periodogram(segments - segments.mean(axis=2, keepdims=True)).mean(axis=1), rate / segment)
@@ -101,7 +101,7 @@ class Shaft:
     """The harmonic that corrects the reading; 0 if none stands out."""
 
     @classmethod
-    def fit(cls, spectra: Spectra, readings: Floats, nominal: float | None) -> "Shaft | None":
+    def fit(cls, spectra: Spectra, readings: Floats, nominal: float | None) -> Shaft | None:
         """Find the shaft among the windows' tones. None if neither they nor a tachometer show it.
 
         `nominal` is the factor that a tachometer's unit implies. The tones overrule it only if they cannot be

@@ -40,7 +40,7 @@ def _columns(path: Path) -> set[str]:
             with path.open("rb") as file:
                 return set(pl.read_parquet_schema(file))
         return set(next(csv.reader(io.StringIO(start.decode("utf-8-sig", errors="replace"), newline="")), []))
-    except (pl.exceptions.PolarsError, csv.Error, OSError):
+    except pl.exceptions.PolarsError, csv.Error, OSError:
         return set()
 
 

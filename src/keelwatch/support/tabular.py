@@ -15,13 +15,13 @@ Columns = Mapping[str, NDArray[Any]]
 """Arrays of one length. NaN marks a missing number. An array of objects holds text, and None where that is missing."""
 
 
-def pandas_frame(columns: Columns) -> "pd.DataFrame":
+def pandas_frame(columns: Columns) -> pd.DataFrame:
     """The columns, copied into a pandas frame."""
     pandas = require("pandas", extra="pandas", purpose="to_pandas()")
     return pandas.DataFrame(dict(columns), copy=True)
 
 
-def polars_frame(columns: Columns) -> "pl.DataFrame":
+def polars_frame(columns: Columns) -> pl.DataFrame:
     """The columns as a Polars frame, in which what is missing is null."""
     import polars as pl
 
@@ -41,10 +41,10 @@ class Tabular:
     def _columns(self) -> Columns:
         raise NotImplementedError
 
-    def to_pandas(self) -> "pd.DataFrame":
+    def to_pandas(self) -> pd.DataFrame:
         """A pandas frame with a row for each entry."""
         return pandas_frame(self._columns())
 
-    def to_polars(self) -> "pl.DataFrame":
+    def to_polars(self) -> pl.DataFrame:
         """A Polars frame with a row for each entry."""
         return polars_frame(self._columns())

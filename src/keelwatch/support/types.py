@@ -1,19 +1,19 @@
 """Type names shared by every stage."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.float64 | Any]
-Ints: TypeAlias = NDArray[np.integer[Any]]
-Bools: TypeAlias = NDArray[np.bool_]
+type Floats = NDArray[np.float64 | Any]
+type Ints = NDArray[np.integer[Any]]
+type Bools = NDArray[np.bool_]
 
-State: TypeAlias = dict[str, Any]
+type State = dict[str, Any]
 """What a model file can hold: JSON values and numeric arrays, in nested dicts and lists."""
 
-Progress: TypeAlias = Callable[[str, float], None]
+type Progress = Callable[[str, float], None]
 """Called with the name of a stage and the share of it that is done, from 0 to 1."""
 
 

@@ -137,7 +137,7 @@ def _facing(
     for group in sharing(vehicle.factors):
         asked = np.diff(demands * vehicle.factors[group].any(axis=0), axis=0).T
         answered = [np.diff(driven(coarse(rows[name], step))) for name in RESPONSES]
-        follows = np.dot(_TRUST, list(map(correlation, asked, answered)))
+        follows = np.dot(_TRUST, list(map(correlation, asked, answered, strict=False)))
         chosen ^= set(group) if follows < 0 and set(group) & set(flipped) else set()
     return sorted(place + 1 for place in chosen)
 

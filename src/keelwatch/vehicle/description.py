@@ -101,7 +101,7 @@ class Vehicle:
         return asdict(self)
 
     @classmethod
-    def from_state(cls, state: State) -> "Vehicle":
+    def from_state(cls, state: State) -> Vehicle:
         """The inverse of `state`."""
         parts = {
             "outputs": tuple(state["outputs"]),

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TypeVar
 
 import numpy as np
 
@@ -19,8 +18,6 @@ from keelwatch.checks.thrusters.ticks import Ticker, Ticks
 from keelwatch.support.types import Bools, Floats, Ints, State
 from keelwatch.vehicle.description import Vehicle
 
-_Found = TypeVar("_Found")
-
 
 @dataclass(frozen=True)
 class Alarm:
@@ -34,7 +31,7 @@ Alarms = tuple[str, Ints, Sequence[Alarm | None]]
 """A symptom's key, some rows, and the alarm that stands from each."""
 
 
-def _firm(cause: Callable[[_Found, Signals, int], Cause], found: Sequence[_Found | None]) -> list[Alarm | None]:
+def _firm[Found](cause: Callable[[Found, Signals, int], Cause], found: Sequence[Found | None]) -> list[Alarm | None]:
     return [None if each is None else Alarm(words.FIRM, partial(cause, each)) for each in found]
 
 

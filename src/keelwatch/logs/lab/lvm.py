@@ -42,7 +42,7 @@ def read(path: Path, options: ReadOptions) -> Recording:
             # Given lines, and not a path, the library neither reads nor writes pickles.
             content = lvm_read.read_lines(f"{heading}\n\n{segment}\n".splitlines(keepends=True), separator)
             parts.append((f"segment {number}", _segment(content, parts[-1][1] if parts else None, path.name)))
-        except (ValueError, SyntaxError, LookupError, TypeError):
+        except ValueError, SyntaxError, LookupError, TypeError:
             notes.append(f"Segment {number} is cut or damaged, so it was left out.")
     if not parts:
         raise ReadError(f"{path} has no whole segment of data. Check that it was saved whole.")

@@ -47,7 +47,7 @@ def read(path: Path, options: ReadOptions) -> Recording:
             parts = [
                 part for group in data.groups() for part in _parts(group, starts, unwanted, path.name, options, notes)
             ]
-    except (KeelwatchError, MemoryError):
+    except KeelwatchError, MemoryError:
         raise
     except Exception as error:  # npTDMS has no exception of its own
         raise ReadError(f"{path} is not a readable TDMS file: {error}. Check that it was copied whole.") from error

@@ -131,7 +131,7 @@ def _seconds(clock: Variable, given: str | None) -> Floats | None:
             with warnings.catch_warnings(action="ignore"):
                 date = cftime.num2date(0, f"seconds since {since}", calendar)
                 zero = float(cftime.date2num(date, "seconds since 1970-01-01", calendar))
-        except (ValueError, TypeError, OverflowError):
+        except ValueError, TypeError, OverflowError:
             return None
     with np.errstate(over="ignore", invalid="ignore"):
         return clock.values.ravel() / TICKS_PER_SECOND[unit] + zero

@@ -59,7 +59,7 @@ def variables(path: Path, notes: list[str]) -> dict[str, Variable]:
                 other = _attempt(library, path, data + b"\xff" * missing)[0]
                 found = {name: _agreed(found[name], other[name]) for name in found if name in other}
                 notes.append("The file is cut short. The values that it still holds were read.")
-        except (KeelwatchError, MemoryError):
+        except KeelwatchError, MemoryError:
             raise
         except Exception as error:  # the library's own, and those of decoding a damaged name
             raise ReadError(
@@ -91,7 +91,7 @@ def _attempt(library: ModuleType, path: Path, data: bytes) -> tuple[dict[str, Va
         for name in wanted:
             try:
                 found[name] = _unpacked(every[name], shapes[name], library.default_fillvals)
-            except (RuntimeError, OSError, AttributeError, IndexError, TypeError, ValueError):
+            except RuntimeError, OSError, AttributeError, IndexError, TypeError, ValueError:
                 failed.append(name)
     return found, failed, 8 * sum(sizes.values()) if failed and not data.startswith(HDF5) else 0
 

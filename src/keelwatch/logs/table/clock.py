@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, tzinfo
 from functools import lru_cache
-from typing import TypeAlias
 
 import numpy as np
 import polars as pl
@@ -17,7 +16,7 @@ from keelwatch.logs.table.dates import by_format, is_date, is_time, read_dates, 
 from keelwatch.logs.timing.rows import RowClock
 from keelwatch.support.types import Bools, Floats
 
-Column: TypeAlias = Floats | pl.Series
+type Column = Floats | pl.Series
 """Numbers as an array; text, dates and times as a series."""
 
 _DAY = 86400.0

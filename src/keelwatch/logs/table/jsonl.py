@@ -99,6 +99,6 @@ def _records(text: str, lost: list[str]) -> list[dict[str, Any]]:
                     raise ValueError
                 record, end = _DECODE(line, at)
                 records.append(record)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             lost.append(line[at : at + 60])
     return records

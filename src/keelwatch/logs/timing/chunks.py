@@ -84,7 +84,7 @@ class ChunkClock:
 class _Frames:
     """The rows of frames, which wait here for as long as their clock holds them back."""
 
-    def __init__(self, stamps: "Stamps", options: ReadOptions, *, follows: bool) -> None:
+    def __init__(self, stamps: Stamps, options: ReadOptions, *, follows: bool) -> None:
         self._clock: RowClock = stamps.clock(options)
         self._zero: float | None = 0.0 if follows else None
         self._log = Recording({})

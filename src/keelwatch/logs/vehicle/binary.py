@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,7 @@ from keelwatch.logs.recording import Channel, deferred
 from keelwatch.support.types import Bools, Floats, Ints
 from keelwatch.support.words import count
 
-Bytes: TypeAlias = NDArray[np.uint8]
+type Bytes = NDArray[np.uint8]
 
 PADDING = 512
 """Zeros after a buffer's data, so that a record of any length can be looked at from any offset."""
@@ -35,7 +35,7 @@ class Field:
     scale: float = 1.0
     sentinels: tuple[float, ...] = ()
     """Stored values that mean "not measured"."""
-    terms: tuple["Field", ...] = ()
+    terms: tuple[Field, ...] = ()
     """If there are any, the number is the sum of those that were measured."""
 
 

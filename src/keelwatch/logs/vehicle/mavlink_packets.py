@@ -27,7 +27,7 @@ class Packets(NamedTuple):
     sender: Ints
     """256 times the system's ID, plus the component's."""
 
-    def take(self, rows: Ints) -> "Packets":
+    def take(self, rows: Ints) -> Packets:
         """Some of the packets."""
         return Packets(*(column[rows] for column in self))
 

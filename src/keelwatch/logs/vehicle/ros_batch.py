@@ -22,14 +22,14 @@ class Batch(NamedTuple):
     data: bytes
 
     @classmethod
-    def of(cls, messages: Sequence[tuple[int, float, bytes]]) -> "Batch":
+    def of(cls, messages: Sequence[tuple[int, float, bytes]]) -> Batch:
         """From each message's key, time and bytes. There must be at least one."""
         keys, times, data = zip(*messages, strict=True)
         sizes = np.fromiter(map(len, data), np.intp, len(data))
         ends = np.cumsum(sizes)
         return cls(np.array(keys), np.array(times), ends - sizes, ends, b"".join(data))
 
-    def take(self, rows: Ints) -> "Batch":
+    def take(self, rows: Ints) -> Batch:
         """Some of the messages."""
         return Batch(self.keys[rows], self.times[rows], self.starts[rows], self.ends[rows], self.data)
 

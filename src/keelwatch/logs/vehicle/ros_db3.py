@@ -60,7 +60,7 @@ def _add_messages(database: sqlite3.Connection, topics: Topics) -> bool:
                 break
             keys, nanoseconds, sizes = (np.fromstring(column or "?", np.int64, sep=",") for column in numbers)
             sound = last > row and len(keys) == len(nanoseconds) == len(sizes) and sizes.sum() == len(data or b"")
-        except (sqlite3.DatabaseError, ValueError, OverflowError):
+        except sqlite3.DatabaseError, ValueError, OverflowError:
             sound = False
         if sound:
             ends = np.cumsum(sizes)

@@ -1,6 +1,6 @@
 """Decompressing a bag's chunks, within the limit, and as far as a cut one goes."""
 
-import bz2
+from compression import bz2, zstd
 from io import BytesIO
 from typing import IO
 
@@ -8,15 +8,15 @@ from keelwatch.errors import LimitError
 from keelwatch.limits import MAX_DECOMPRESSED_BYTES
 from keelwatch.support.extras import require
 
-_MODULES = {"lz4": "lz4.frame", "zstd": "zstandard"}
+_STANDARD = {"bz2": bz2, "zstd": zstd}
 _PIECE = 2**16
 
 
 def inflate_to(target: IO[bytes], source: IO[bytes], compression: str, log: str) -> bool:
     """Copy `source` out, decompressed. False if it is damaged, and not merely cut: the copy may then be wrong."""
-    if compression != "bz2" and compression not in _MODULES:
+    if compression not in (*_STANDARD, "lz4"):
         return False
-    library = bz2 if compression == "bz2" else require(_MODULES[compression], extra="ros", purpose="Reading ROS bags")
+    library = _STANDARD.get(compression) or require("lz4.frame", extra="ros", purpose="Reading ROS bags")
     with library.open(source, "rb") as stream:
         while target.tell() <= MAX_DECOMPRESSED_BYTES:
             try:

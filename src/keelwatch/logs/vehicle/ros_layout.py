@@ -2,7 +2,7 @@
 
 import struct
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from keelwatch.logs.vehicle.binary import Bytes, at_every_byte, records
 from keelwatch.logs.vehicle.ros_types import Member
 from keelwatch.support.types import Bools, Ints
 
-Column: TypeAlias = tuple[str, str, str]
+type Column = tuple[str, str, str]
 """A number's name within the message, its NumPy type and its unit."""
 
 _CDR = {0: (">", 1), 1: ("<", 1), 6: (">", 2), 7: ("<", 2)}
@@ -55,7 +55,7 @@ def layout_of(members: tuple[Member, ...], data: bytes, encoding: str) -> Layout
     try:
         walk = _Walk(data, encoding)
         walk.members(members, "")
-    except (struct.error, IndexError, RecursionError):
+    except struct.error, IndexError, RecursionError:
         return None
     # CDR may pad a message to a multiple of four bytes.
     if not 0 <= len(data) - walk.at <= (3 if walk.version else 0):

@@ -6,7 +6,7 @@ from contextlib import redirect_stdout
 from io import BytesIO, StringIO
 from itertools import chain
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,7 +23,7 @@ from keelwatch.support.extras import require
 from keelwatch.support.types import Floats
 from keelwatch.support.words import count, duration, listing
 
-_Columns: TypeAlias = dict[str, NDArray[Any]]
+type _Columns = dict[str, NDArray[Any]]
 
 _ARMING = {"actuator_armed": ("armed", 1), "vehicle_status": ("arming_state", 2)}
 _KILL_SWITCH = {"manual_lockdown", "kill"}

@@ -49,7 +49,7 @@ class GanLenetDetector:
     record: State
     """The selection, training curves and sample windows, for the report."""
 
-    def scorer(self) -> "_Scorer":
+    def scorer(self) -> _Scorer:
         """A fresh scorer for a new mission."""
         return _Scorer(self)
 

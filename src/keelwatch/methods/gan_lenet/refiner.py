@@ -65,7 +65,7 @@ class Refiner:
         repeats = np.arange(SIDE)[:, None] % signals == np.arange(SIDE) % signals
         self._averaging = trainer.tensor(repeats / repeats.sum(axis=0))
 
-    def copy(self) -> "Refiner":
+    def copy(self) -> Refiner:
         """A refiner that starts from these weights, to be fine-tuned on another class."""
         other = copy(self)
         other._generator, other._discriminator = deepcopy((self._generator, self._discriminator))

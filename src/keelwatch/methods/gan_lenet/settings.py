@@ -95,7 +95,7 @@ class Settings:
         return gan_steps * self.gan_step_cost + self.lenet_steps * self.lenet_step_cost + small_steps * SMALL_STEP_COST
 
     @classmethod
-    def of(cls, training: Training) -> "Settings":
+    def of(cls, training: Training) -> Settings:
         """The `preset` among the training's options, changed by the others."""
         training.only_options("gan-lenet", "preset", *(field.name for field in fields(cls)))
         options = dict(training.options)

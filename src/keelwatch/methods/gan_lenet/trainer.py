@@ -1,7 +1,7 @@
 """What the networks' training shares: the device, seeds, batches and progress."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,7 +11,6 @@ from keelwatch.errors import UsageError
 from keelwatch.methods.gan_lenet.settings import SMALL_STEP_COST, Settings
 from keelwatch.support.types import Floats, Progress, no_progress
 
-_Network = TypeVar("_Network", bound=nn.Module)
 CURVE_POINTS = 20
 WHOLE_RUN = "Training gan-lenet"
 
@@ -28,7 +27,7 @@ class Trainer:
             raise UsageError("PyTorch finds no CUDA device here. Leave out device=cuda to train on the CPU.")
         self.device = torch.device("cuda" if cuda else "cpu")
 
-    def build(self, make: Callable[[], _Network]) -> _Network:
+    def build[Network: nn.Module](self, make: Callable[[], Network]) -> Network:
         """A network with seeded weights, on the device."""
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(int(self.rng.integers(2**31)))

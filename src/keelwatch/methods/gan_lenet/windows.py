@@ -119,7 +119,7 @@ class Windows:
         """The other classes."""
         return {name: windows for name, windows in self.classes.items() if name != HEALTHY}
 
-    def only(self, signals: Sequence[int] | Ints) -> "Windows":
+    def only(self, signals: Sequence[int] | Ints) -> Windows:
         """The same windows, with these signals alone."""
         return Windows(
             self.step,
@@ -129,7 +129,7 @@ class Windows:
             {name: windows[:, :, signals] for name, windows in self.classes.items()},
         )
 
-    def holding(self, classes: Mapping[str, Floats]) -> "Windows":
+    def holding(self, classes: Mapping[str, Floats]) -> Windows:
         """Other windows of the same signals."""
         return replace(self, classes=classes)
 

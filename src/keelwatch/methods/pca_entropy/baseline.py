@@ -70,7 +70,7 @@ class Baseline:
     @classmethod
     def fit(
         cls, healthy: Sequence[Frames], channels: Channels, drive: Drive, window: int, commands: Sequence[int]
-    ) -> "Baseline":
+    ) -> Baseline:
         """Fit the means, and then the deviations around them."""
         throttles = [Throttle.fit(healthy, c, drive.neutral if c == drive.throttle else 0.0) for c in commands]
         values = np.vstack([frames.values for frames in healthy])
@@ -105,7 +105,7 @@ class Baseline:
         return replace(draft, spreads=spreads * gain[:, None], least_spread=least)
 
     @classmethod
-    def from_state(cls, state: State) -> "Baseline":
+    def from_state(cls, state: State) -> Baseline:
         """The inverse of `dataclasses.asdict`."""
         built: State = {
             "channels": Channels(**state["channels"]),

@@ -51,7 +51,7 @@ class Monitor:
     @classmethod
     def fit(
         cls, healthy: Sequence[Frames], baseline: Baseline, layout: Layout, axes: Sequence[int], *, paper: bool
-    ) -> "Monitor":
+    ) -> Monitor:
         """Learn the cells, how much each measure varies in health, and the spectra of the vibration `axes`."""
         channels, nothing = baseline.channels, np.empty(0)
         passes = [baseline.apply(frames) for frames in healthy]
@@ -91,7 +91,7 @@ class Monitor:
         )
 
     @classmethod
-    def from_state(cls, state: State) -> "Monitor":
+    def from_state(cls, state: State) -> Monitor:
         """The inverse of `dataclasses.asdict`."""
         spectra = [HealthySpectrum.from_state(spectrum) for spectrum in state["spectra"]]
         built: State = {"baseline": Baseline.from_state(state["baseline"]), "spectra": spectra}

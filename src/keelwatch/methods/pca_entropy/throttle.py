@@ -32,7 +32,7 @@ class Throttle:
     dead_band: float
 
     @classmethod
-    def fit(cls, healthy: Sequence[Frames], column: int, neutral: float) -> "Throttle":
+    def fit(cls, healthy: Sequence[Frames], column: int, neutral: float) -> Throttle:
         """From the settings that healthy runs held, or from all if the command never rests."""
         settings = np.concatenate([frames.values[:, column] for frames in healthy])
         held = is_held(settings)

@@ -139,9 +139,7 @@ class HealthySpectrum:
     """
 
     @classmethod
-    def fit(
-        cls, column: int, healthy: Sequence[Vibration], rows: int, nominal: float | None
-    ) -> "HealthySpectrum | None":
+    def fit(cls, column: int, healthy: Sequence[Vibration], rows: int, nominal: float | None) -> HealthySpectrum | None:
         """None if the windows are too short for a spectrum, or the speed is never steady."""
         if rows * healthy[0].wave.shape[1] < 2 * FEWEST_SAMPLES:
             return None
@@ -168,7 +166,7 @@ class HealthySpectrum:
         return replace(draft, frequency_mask=_widened(levels.max(axis=0)), order_mask=_widened(order_mask))
 
     @classmethod
-    def from_state(cls, state: State) -> "HealthySpectrum":
+    def from_state(cls, state: State) -> HealthySpectrum:
         """The inverse of `dataclasses.asdict`."""
         built: State = {"shaft": state["shaft"] and Shaft(**state["shaft"])}
         return cls(**state | built)

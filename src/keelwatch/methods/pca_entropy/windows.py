@@ -27,7 +27,7 @@ class Vibration:
     scale: Floats
     """Proportional to the healthy vibration at the row's drive."""
 
-    def windows(self, rows: int, since: int = 0) -> "Windows":
+    def windows(self, rows: int, since: int = 0) -> Windows:
         """The half-overlapping windows at steady speed that end at row `since` or later.
 
         One ends as soon as the speed has been steady for long enough, and then one every half window.
@@ -59,7 +59,7 @@ class Windows:
     scale: Floats
 
     @classmethod
-    def join(cls, parts: Sequence["Windows"]) -> "Windows":
+    def join(cls, parts: Sequence[Windows]) -> Windows:
         """The windows of several runs as one set."""
         spectra = Spectra(np.vstack([part.spectra.power for part in parts]), parts[0].spectra.resolution)
         arrays = ("ends", "reading", "variation", "scale")

@@ -38,7 +38,7 @@ class ResidualDetector:
         ):
             raise ValueError("a limit or a band that is not above 0 would silence its alarms")
 
-    def scorer(self) -> "_Scorer":
+    def scorer(self) -> _Scorer:
         """A fresh scorer for a new mission."""
         return _Scorer(self)
 

@@ -45,7 +45,7 @@ class Observation:
     """The evidence from a repeated procedure as a whole, shape (rows, columns)."""
 
 
-def by_channel(score: Floats, seen: Observation, targets: Targets, detector: "ResidualDetector") -> Scores:
+def by_channel(score: Floats, seen: Observation, targets: Targets, detector: ResidualDetector) -> Scores:
     """The evidence of each kind, the expected values and the healthy band, by column of the layout."""
     own = len(targets.judged)
 
@@ -76,7 +76,7 @@ def by_channel(score: Floats, seen: Observation, targets: Targets, detector: "Re
     return Scores(score, evidence, expected, placed(deviation, np.nan))
 
 
-def _by_kind(seen: Observation, detector: "ResidualDetector") -> dict[str, Floats]:
+def _by_kind(seen: Observation, detector: ResidualDetector) -> dict[str, Floats]:
     """Shape (rows, targets) for each kind, scaled so that the highest in a row is its score."""
     precision = detector.scales.precision
     coupling = np.abs(unmixing(precision)) / np.sqrt(np.diag(precision))[:, None]
@@ -105,7 +105,7 @@ def _own_part(sizes: Floats, limits: Floats, coupling: Floats) -> Floats:
 
 
 def _departures(
-    seen: Observation, targets: Targets, detector: "ResidualDetector", kinds: dict[str, Floats], worst: Floats
+    seen: Observation, targets: Targets, detector: ResidualDetector, kinds: dict[str, Floats], worst: Floats
 ) -> tuple[Floats, Floats]:
     """Each target's error and healthy deviation as they are shown, in its channel's unit."""
     precision, span = detector.scales.precision, detector.settings.spans[1]
@@ -123,7 +123,7 @@ def _departures(
     return error, deviation
 
 
-def _effect(lost: Floats, match: Match, values: Floats, detector: "ResidualDetector") -> tuple[Floats, Floats]:
+def _effect(lost: Floats, match: Match, values: Floats, detector: ResidualDetector) -> tuple[Floats, Floats]:
     """For each command: the evidence of a lost effect, and the weaker command that would explain the responses."""
     commands = detector.design.commands
     lost, loss = ((part[:, :, None] * commands.actuators).max(axis=1) for part in (lost, match.loss))

@@ -46,7 +46,7 @@ class Settings:
     procedure_tail: float = 1.0
     """The same for a repeated procedure's distance. As a sum over many channels, it varies least of all."""
 
-    def on_grid(self, step: float) -> "Settings":
+    def on_grid(self, step: float) -> Settings:
         """The same settings for rows of `step` seconds."""
         return replace(
             self,

@@ -57,7 +57,7 @@ def fit_with(training: Training, settings: Settings, expectation: ExpectationSet
     # Blocks cannot show how missions differ, so each of two missions is scored by a whole fit to the other.
     others = [_fit(replace(training, healthy=[other]), settings, expectation) for other in training.healthy[::-1]]
     scores = [other.detector.scorer().push(own).score for other, own in zip(others, training.healthy, strict=True)]
-    return replace(fitted, held_out=list(map(np.fmax, scores, fitted.held_out)))
+    return replace(fitted, held_out=list(map(np.fmax, scores, fitted.held_out, strict=False)))
 
 
 def _fit(training: Training, settings: Settings, expectation: ExpectationSettings) -> Fitted:
@@ -93,7 +93,7 @@ def _fit(training: Training, settings: Settings, expectation: ExpectationSetting
         scores[held.block.mission][held.block.rows] = score
     procedure = None
     if learned := learn_procedure(layout, healthy, settings):
-        procedure, scores = learned[0], list(map(np.maximum, scores, learned[1]))
+        procedure, scores = learned[0], list(map(np.maximum, scores, learned[1], strict=False))
     training.progress("Learning", 1.0)
     detector = ResidualDetector(settings, design, weights, scales, limits, usual_energy, procedure)
     # At a threshold below 1, the healthy missions themselves would come near to alarming.

@@ -2,11 +2,11 @@
 
 from importlib import import_module
 from importlib.util import find_spec
-from typing import Any, TypeAlias
+from typing import Any
 
 from keelwatch.model.result import Result
 
-Picture: TypeAlias = tuple[str, str, Any]
+type Picture = tuple[str, str, Any]
 """A title and a caption, both plain text, and a Plotly figure."""
 
 
