@@ -11,10 +11,10 @@ demo: $(VENV)/.core
 test: $(VENV)/.dev
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --dist loadfile
 
-lint: $(VENV)/.dev
+lint: $(VENV)/.dev $(VENV)/oldest
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+	MYPYPATH=$(VENV)/oldest $(BIN)/mypy
 	$(BIN)/lint-imports --no-cache --no-logo
 
 $(BIN)/python:
@@ -27,3 +27,7 @@ $(VENV)/.core: pyproject.toml | $(BIN)/python
 $(VENV)/.dev: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install --quiet -e ".[dev]"
 	touch $@
+
+# Types are checked against the oldest NumPy that is supported. With the overloads of 2.6, mypy takes over ten minutes.
+$(VENV)/oldest: | $(BIN)/python
+	$(BIN)/pip install --quiet --no-deps --target $@ "numpy==2.4.*"
