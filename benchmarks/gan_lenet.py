@@ -33,6 +33,9 @@ SOURCES = {
 }
 ABLATIONS = {
     "the default": {},
+    "`source=real`": {"source": "real"},
+    "`source=rough`": {"source": "rough"},
+    "`anchor=false`": {"anchor": False},
     "`residuals=false`": {"residuals": False},
     "`real_share=0 swap=0`": {"real_share": 0, "swap": 0},
     "`smoothing=0`": {"smoothing": 0},
@@ -147,7 +150,7 @@ def peers(runs):
 
     rows = [[TITLES[name], d, *means(row(f"{d}, no selection")(name))] for name, d in product(runs.names, DETECTORS)]
     print_table("The peers of the paper's Table 6", ["Task", "Method", *MEASURES], rows)
-    keys = [*(f"{d}, {s}" for d, s in product(DETECTORS, SELECTIONS)), "logistic regression"]
+    keys = [*(f"{d}, {s}" for d, s in product(DETECTORS, SELECTIONS)), "logistic regression", "the default method"]
     return runs.table("Selection methods", "Detector, selection", {key: row(key) for key in keys})
 
 
