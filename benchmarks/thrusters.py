@@ -67,11 +67,13 @@ def blueboat(folder):
 
     paths = sorted((folder / "healthy").iterdir())
     fold = {f"healthy/{path.name}": str(number % 4) for number, path in enumerate(paths)}
-    return [Case(timed(path), twin=fold[f"healthy/{path.name}"]) for path in paths] + [
-        Case(timed(folder / r["file"]), 1 + ("right" in r["file"]), None, int(r["onset_row"]) / 10, fold[r["twin"]])
-        for r in rows_of(folder / "cases.csv")
-        if r["kind"] == "thrust_loss"
-    ]
+    cases = [Case(timed(path), twin=fold[f"healthy/{path.name}"]) for path in paths]
+    for row in rows_of(folder / "cases.csv"):
+        case = Case(timed(folder / row["file"]), twin=fold[row["twin"]], other_fault=row["kind"] != "thrust_loss")
+        if not case.other_fault:
+            case.thruster, case.share, case.onset = 1 + ("right" in row["file"]), None, int(row["onset_row"]) / 10
+        cases.append(case)
+    return cases
 
 
 def simulated():

@@ -35,6 +35,11 @@ def test_real_vehicles_with_no_model(data, bench, name, right):
     require(bench.score(getattr(bench, name)(data / name), check), right)
 
 
+def test_a_model_names_a_real_boats_weak_side_and_blames_none_for_its_sensors(data, bench):
+    cases = bench.blueboat(data / "blueboat")
+    require(bench.score(cases, bench.held_out(cases, data / "blueboat/vehicle.toml")), 11)
+
+
 def test_a_model_of_ten_bin_files_checks_tlogs(data, bench):
     require(bench.score(*bench.across_formats(data / "ardusub")), 26)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 from keelwatch.errors import UsageError
 from keelwatch.methods.finding import Finding
@@ -10,6 +10,9 @@ from keelwatch.signals.folds import Block, split
 from keelwatch.signals.frames import Frames
 from keelwatch.signals.layout import Layout
 from keelwatch.support.types import Floats, Progress, State, no_progress
+
+if TYPE_CHECKING:
+    from keelwatch.methods.residual.effects import Effects
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +73,8 @@ class Scores:
     """Where the per-channel arrays are costly: makes them on demand, and `evidence` may be left empty."""
     wording: Callable[[int, int], Mapping[str, str]] | None = None
     """For a method that words its own evidence: takes a row and a column, and gives a clause for each kind."""
+    effects: Effects | None = None
+    """From a method that knows how each actuator's weakening would look."""
 
     def detailed(self) -> Scores:
         """These scores with their per-channel arrays."""

@@ -18,7 +18,7 @@ class Detectors:
 
     layout: Layout
     by_name: Mapping[str, Detector]
-    """The method's detector comes first."""
+    """The method's detector comes first, and the sensor checks second."""
     thresholds: Mapping[str, float]
     """A detector that has none scores on the final scale already."""
 

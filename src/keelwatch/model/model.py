@@ -19,11 +19,13 @@ from keelwatch.logs.recording import Channel, Recording
 from keelwatch.methods import method_named
 from keelwatch.methods.base import Detector, Diagnoser
 from keelwatch.methods.finding import HEALTHY, INCONCLUSIVE, RESERVED, UNKNOWN, Finding
+from keelwatch.methods.residual.detector import ResidualDetector
 from keelwatch.methods.sensors import SensorChecks
 from keelwatch.model.checker import Checker
 from keelwatch.model.engine import Detectors, Engine
 from keelwatch.model.migration import migrate
 from keelwatch.model.result import Result
+from keelwatch.model.sides import Sides
 from keelwatch.model.storage import ModelFile, damaged, load_state, save_state
 from keelwatch.model.stream import Judge, Stream
 from keelwatch.model.summary import Summary
@@ -135,7 +137,8 @@ class Model(Checker):
     def _judge(self) -> Judge:
         usual = Usual(self.shortest, np.array(self.presence), self.sensors.low, self.sensors.high, self.summary.blind)
         episodes = Episodes(self.layout, self._explain, self.advice, self.namer.procedure_rows if self.namer else 0)
-        return Judge(Engine(self.detectors), Coverage(self.layout, usual), episodes)
+        sides = Sides(self.detector) if isinstance(self.detector, ResidualDetector) else None
+        return Judge(Engine(self.detectors), Coverage(self.layout, usual), episodes, sides)
 
     def _conclude(self, stream: Stream, log: Recording, events: tuple[Event, ...], close_call: str | None) -> Verdict:
         assert stream.judge is not None

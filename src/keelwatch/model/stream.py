@@ -25,6 +25,7 @@ if TYPE_CHECKING:  # a check with no model does not wait for these to load
     from keelwatch.alarms.readings import Readings
     from keelwatch.diagnosis.episodes import Episodes
     from keelwatch.model.engine import Engine
+    from keelwatch.model.sides import Sides
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,7 @@ class Judge:
     engine: Engine
     coverage: Coverage
     episodes: Episodes
+    sides: Sides | None = None
 
 
 class Stream:
@@ -93,9 +95,9 @@ class Stream:
             return []
         found, anomalies = self._take(last, last=True)
         self._closed = True
-        found += self._run_checks(self._sampler.close()) + self.monitor.close()
         if self.judge:
             anomalies += self._run_model(self.judge, self.judge.engine.close()) + self.judge.episodes.close()
+        found += self._run_checks(self._sampler.close()) + self.monitor.close()
         return self._news(found, anomalies)
 
     @property
@@ -151,10 +153,9 @@ class Stream:
         # Both grids go as far as either has data, so that events are numbered alike however the log is cut.
         heard = [*translation.quantities.values(), *(self.judge.engine.used(translation.log) if self.judge else ())]
         until = max((float(channel.time[-1]) for channel in heard if len(channel.time)), default=-math.inf)
-        found = self._run_checks(self._sampler.push(translation, until))
-        if not self.judge:
-            return found, []
-        return found, self._run_model(self.judge, self.judge.engine.push(translation.log, until))
+        # The model goes first, since the thruster check takes up what it finds.
+        closed = self._run_model(self.judge, self.judge.engine.push(translation.log, until)) if self.judge else []
+        return self._run_checks(self._sampler.push(translation, until)), closed
 
     def _run_checks(self, blocks: Iterable[Signals]) -> list[Event]:
         events: list[Event] = []
@@ -168,6 +169,8 @@ class Stream:
     def _run_model(self, judge: Judge, blocks: Iterable[Readings]) -> list[Event]:
         events: list[Event] = []
         for readings in blocks:
+            if judge.sides and self.translation:
+                judge.sides.push(readings, self.translation, self.monitor.thrusters.reports)
             self._readings = readings
             judge.coverage.add(readings)
             alarm, closed = judge.episodes.push(readings)

@@ -12,6 +12,7 @@ from keelwatch.checks.thrusters import states, words
 from keelwatch.checks.thrusters.balance import learn_trim
 from keelwatch.checks.thrusters.health import ThrusterHealth, ThrusterHistory
 from keelwatch.checks.thrusters.mission import Alarm, Mission
+from keelwatch.checks.thrusters.reports import Reports
 from keelwatch.checks.thrusters.sight import Sight
 from keelwatch.checks.thrusters.steering import learn_gain
 from keelwatch.logs.vehicle.profiles import ARDUROVER, ARDUSUB
@@ -42,6 +43,8 @@ class ThrusterCheck(Check):
         super().__init__(baseline)
         self.vehicle: Vehicle | None = None
         """As the latest rows knew it."""
+        self.reports = Reports()
+        """Where a model leaves what it finds, before the same rows are pushed here."""
         self._mission: Mission | None = None
         self._standing: dict[str, Alarm] = {}
         self._health: tuple[ThrusterHealth, ...] | None = None
@@ -67,7 +70,7 @@ class ThrusterCheck(Check):
 
     def _start(self, signals: Signals) -> None:
         """Begin afresh when the frame becomes known or changes, with any rows from which it was found."""
-        self._mission, self._standing = Mission(signals.vehicle, signals.step, self.baseline), {}
+        self._mission, self._standing = Mission(signals.vehicle, signals.step, self.baseline, self.reports), {}
         self._mission.history, self._health = [] if self.keeps_history else None, None
         self.sight = Sight()
         if earlier := signals.earlier:

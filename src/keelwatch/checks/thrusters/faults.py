@@ -18,7 +18,9 @@ LEAST_LOSS, LEAST_LOSS_OF_TRIM = 0.33, 0.15
 """The loss that alarms. A sound ROV can read 0.75 from its tether and trim alone, unless a model knows them."""
 _CURVE = 0.15
 """The relative error of a loss that comes of not knowing the thrust curve, whose power lies between 1.2 and 2."""
-_DEAD, _REVERSED = 0.2, -1 / 3
+DEAD, _REVERSED = 0.2, -1 / 3
+ASSUMED = 0.2
+"""Half the interval of a thruster against which a faulty one was measured."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,13 @@ class Fault:
     @property
     def state(self) -> str:
         """One of "weak", "dead" and "reversed"."""
-        return "reversed" if self.share < _REVERSED else "dead" if self.share < _DEAD else "weak"
+        return "reversed" if self.share < _REVERSED else "dead" if self.share < DEAD else "weak"
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """Holds the true share nine times in ten, if the first suspect is the one."""
+        margin = float(margin_of(1 - self.share, self.error))
+        return self.share - margin, self.share + margin
 
 
 class Group:

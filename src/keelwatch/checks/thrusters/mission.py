@@ -11,7 +11,8 @@ from keelwatch.checks.signals import Signals
 from keelwatch.checks.thrusters import words
 from keelwatch.checks.thrusters.balance import Balance, Losses
 from keelwatch.checks.thrusters.escs import Escs, esc_numbers, esc_quantities
-from keelwatch.checks.thrusters.faults import LEAST_LOSS, LEAST_LOSS_OF_TRIM, Fault, Group, shares
+from keelwatch.checks.thrusters.faults import ASSUMED, LEAST_LOSS, LEAST_LOSS_OF_TRIM, Fault, Group, shares
+from keelwatch.checks.thrusters.reports import Reports, combined
 from keelwatch.checks.thrusters.steering import Steering
 from keelwatch.checks.thrusters.stoppage import Stoppage
 from keelwatch.checks.thrusters.ticks import Ticker, Ticks
@@ -38,7 +39,7 @@ def _firm[Found](cause: Callable[[Found, Signals, int], Cause], found: Sequence[
 class Mission:
     """Runs the balance, the ESCs' comparison, and the tests for lost propulsion and steering."""
 
-    def __init__(self, vehicle: Vehicle, step: float, baseline: State) -> None:
+    def __init__(self, vehicle: Vehicle, step: float, baseline: State, reports: Reports) -> None:
         self.vehicle, size = vehicle, len(vehicle.thrusters)
         self._ticker, self._balance = Ticker(step), Balance(vehicle, step, baseline)
         self.knows_trim = self._balance.knows_trim
@@ -55,7 +56,8 @@ class Mission:
         self.silent_loners: dict[int, Fault] = {}
         self.latest: Losses | None = None
         self.history: list[tuple[Floats, ...]] | None = None
-        self._quantities = 0
+        self._quantities, self._reports = 0, reports
+        self._standing: list[Fault | None] = []
 
     def push(self, signals: Signals) -> Iterator[Alarms]:
         """The alarms of the ticks that these rows finish."""
@@ -74,8 +76,17 @@ class Mission:
 
     def _balanced(self, ticks: Ticks, losses: Losses, silent: Bools) -> Iterator[Alarms]:
         self.latest, worked = losses, np.flatnonzero(losses.worked)
-        if self.history is not None:
-            self.history.append((ticks.time[worked], *shares(losses, self._balance.groups)))
+        found = [group.push(losses, silent) for group in self.groups]
+        measured = shares(losses, self._balance.groups) if self.history is not None else None
+        # A model reports only on a boat's two thrusters, which are one group.
+        for tick, reported in enumerate(self._reports.standing(ticks.time[worked], losses)):
+            if reported:
+                if measured and not found[0][tick]:
+                    _show(reported, *(each[tick] for each in measured))
+                found[0][tick] = combined(found[0][tick], reported)
+        if self.history is not None and measured:
+            self.history.append((ticks.time[worked], *measured))
+        self._standing = [faults[-1] for faults in found]
         reading = self.escs.readings()
 
         def alarm(index: int, fault: Fault) -> Alarm:
@@ -86,8 +97,8 @@ class Mission:
 
             return Alarm(fault.score, cause)
 
-        for group in self.groups:
-            alarms = [alarm(index, fault) if fault else None for index, fault in enumerate(group.push(losses, silent))]
+        for group, faults in zip(self.groups, found, strict=True):
+            alarms = [alarm(index, fault) if fault else None for index, fault in enumerate(faults)]
             yield str(group.members[0]), ticks.ends[worked], alarms
 
     def _lone(self, ticks: Ticks, silent: Bools) -> Iterator[Alarms]:
@@ -107,4 +118,11 @@ class Mission:
     @property
     def faults(self) -> list[Fault]:
         """Those that stand now."""
-        return [*(group.fault for group in self.groups if group.fault), *self.silent_loners.values()]
+        return [*(fault for fault in self._standing if fault), *self.silent_loners.values()]
+
+
+def _show(fault: Fault, share: Floats, low: Floats, high: Floats) -> None:
+    """In place: make one tick of the history show a fault that the balance did not find."""
+    share[:], low[:], high[:] = 1, 1 - ASSUMED, 1 + ASSUMED
+    place = fault.suspects[0]
+    share[place], (low[place], high[place]) = fault.share, fault.interval

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from keelwatch.checks.thrusters import words
-from keelwatch.checks.thrusters.faults import LEAST_LOSS, Fault, margin_of, shares
+from keelwatch.checks.thrusters.faults import ASSUMED, LEAST_LOSS, Fault, shares
 from keelwatch.checks.thrusters.health import ThrusterHealth
 from keelwatch.checks.thrusters.mission import Mission
 from keelwatch.vehicle.description import Actuator
@@ -15,8 +15,6 @@ _HALF = 0.5
 """A thruster is called sound only if its interval rules out so small a share."""
 _WORTH_A_WORD = 0.82
 """A share below this is mentioned, though it raises no alarm."""
-_ASSUMED = 0.2
-"""Half the interval of a thruster against which a faulty one was measured."""
 
 
 def health(mission: Mission) -> tuple[ThrusterHealth, ...]:
@@ -31,8 +29,8 @@ def health(mission: Mission) -> tuple[ThrusterHealth, ...]:
                 is_sound = low > _HALF and share > 1 - LEAST_LOSS
                 found[place] = _measured(found[place], "ok" if is_sound else "unknown", share, low, high)
     for group in mission.groups:
-        for place in group.members if group.fault else ():
-            found[place] = _measured(found[place], "ok", 1, 1 - _ASSUMED, 1 + _ASSUMED)
+        for place in group.members if any(fault.suspects[0] in group.members for fault in mission.faults) else ():
+            found[place] = _measured(found[place], "ok", 1, 1 - ASSUMED, 1 + ASSUMED)
     for fault in mission.faults:
         for place in fault.suspects:
             found[place] = _faulty(found[place], fault)
@@ -52,9 +50,9 @@ def _measured(thruster: ThrusterHealth, state: str, share: float, low: float, hi
 
 
 def _faulty(thruster: ThrusterHealth, fault: Fault) -> ThrusterHealth:
-    margin, is_sure = float(margin_of(1 - fault.share, fault.error)), len(fault.suspects) == 1
-    high = fault.share + margin if is_sure else max(fault.share + margin, 1.0)
-    measured = _measured(thruster, fault.state if is_sure else "suspect", fault.share, fault.share - margin, high)
+    (low, high), is_sure = fault.interval, len(fault.suspects) == 1
+    high = high if is_sure else max(high, 1.0)
+    measured = _measured(thruster, fault.state if is_sure else "suspect", fault.share, low, high)
     return replace(measured, since=round(fault.since, 3))
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from keelwatch.expectation.model import Design, Predictor, Weights
 from keelwatch.methods.base import Scores
-from keelwatch.methods.residual.effects import MatchedFilter
+from keelwatch.methods.residual.effects import Effects, MatchedFilter
 from keelwatch.methods.residual.evidence import Observation, by_channel
 from keelwatch.methods.residual.limits import Limits, combine
 from keelwatch.methods.residual.procedure import Procedure, ProcedureScorer
@@ -88,4 +88,5 @@ class _Scorer:
         score = np.where(targets.enough(residuals), score, np.nan)
         lasting = self._statistics.lasting
         seen = Observation(frames, residuals, lasting, deviation, sizes, self._kinds, departure, lost, match, overall)
-        return Scores(score, {}, details=lambda: by_channel(score, seen, targets, detector))
+        effects = Effects(residuals, deviation, errors.signatures) if match else None
+        return Scores(score, {}, details=lambda: by_channel(score, seen, targets, detector), effects=effects)

@@ -34,6 +34,15 @@ class Match:
         return evidence
 
 
+@dataclass(frozen=True, eq=False)
+class Effects:
+    """What the filter was given in some rows, for whoever knows which parts of the vehicle the actuators are."""
+
+    residuals: Floats
+    deviation: Floats
+    signatures: Floats
+
+
 class MatchedFilter:
     """Follows one mission."""
 
