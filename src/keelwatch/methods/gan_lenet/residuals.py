@@ -19,7 +19,7 @@ def with_residuals(windows: Windows) -> Windows:
     used = [i for i, signal in enumerate(windows.signals) if signal.kind == "value" and np.ptp(rows[:, i]) > 0]
     if len(used) < 2 or not windows.faults:
         return windows
-    correlation = np.corrcoef(rows[:, used], rowvar=False)
+    correlation = np.atleast_2d(np.corrcoef(rows[:, used], rowvar=False))
     precision = shrunk_precision(correlation, _RIDGE)
     # Column j takes z-scores to the residual of channel j, whose own coefficient is 1.
     coefficients = precision / np.diag(precision)
