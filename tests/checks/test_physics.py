@@ -10,7 +10,7 @@ import pytest
 import keelwatch
 from keelwatch.logs.recording import CRITICAL, INFO, WARNING, Channel, Message, Recording
 from keelwatch.logs.vehicle.dataflash_errors import error_message
-from keelwatch.simulate import inject, rov
+from keelwatch.simulate import boat, inject, rov
 from keelwatch.vehicle.frames import ARDUSUB_FRAMES
 
 dive = cache(rov)
@@ -156,6 +156,10 @@ def test_a_gap_in_the_whole_log_blames_no_sensor():
     assert not kinds(
         replace(log, channels={n: Channel(c.time[keep], c.values[keep], c.unit) for n, c in log.channels.items()})
     )
+
+
+def test_a_frozen_gyro_is_not_blamed_on_the_compass():
+    assert kinds(boat(seed=100, fault="frozen-gyro")) == {"frozen sensor"}
 
 
 def test_a_table_with_the_gyros_sign_reversed_has_no_compass_error(on_a_boat):

@@ -47,7 +47,7 @@ class Monitor:
 
     def push(self, signals: Signals) -> Checked:
         """Judge the next rows."""
-        symptoms = {f"{check.name} {each.key}": each for check in self._checks for each in check.push(signals)}
+        symptoms = self._symptoms(signals)
         score, alarm, events = np.zeros(len(signals)), np.zeros(len(signals), dtype=bool), []
         for key in sorted(symptoms.keys() | self._open.keys()):
             symptom = symptoms.get(key)
@@ -70,6 +70,15 @@ class Monitor:
         scopes = [check.scope() for check in self._checks if check is self.drive or check is not self.thrusters]
         checked = tuple(phrase for scope in scopes for phrase in scope.checked)
         return Scope(checked, tuple(phrase for scope in scopes for phrase in scope.unchecked))
+
+    def _symptoms(self, signals: Signals) -> dict[str, Symptom]:
+        found: dict[str, Symptom] = {}
+        for check in self._checks:
+            void = found.get(check.voided_by) if check.voided_by else None
+            for symptom in check.push(signals):
+                score = np.where(void.score > 1, 0.0, symptom.score) if void else symptom.score
+                found[f"{check.name} {symptom.key}"] = replace(symptom, score=score)
+        return found
 
     def _grown(self, event: Event | None, symptom: Symptom, time: Floats, rows: Ints) -> Event:
         if event is None:

@@ -75,6 +75,8 @@ class Check:
 
     name: ClassVar[str]
     """Its key among a model's baselines."""
+    voided_by: ClassVar[str | None] = None
+    """An earlier check's name and symptom, such as "sensors frozen gyro", during which its own mean nothing."""
 
     def __init__(self, baseline: State | None = None) -> None:
         self.baseline = baseline or {}

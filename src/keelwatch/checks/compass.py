@@ -31,6 +31,7 @@ class CompassCheck(PeriodicCheck):
     """Seen from axes that only the gyro turns, north and the earth's field stand still."""
 
     name = "compass"
+    voided_by = "sensors frozen gyro"
 
     def __init__(self, baseline: State | None = None) -> None:
         super().__init__(baseline)
