@@ -146,6 +146,13 @@ def test_a_name_must_fit_the_direction_of_its_evidence(slowing):
         assert model.diagnose(mission(seed, "entanglement")).label == "entanglement"
 
 
+def test_a_sensors_silence_is_not_given_a_classifiers_guess(slowing):
+    view = replace(slowing.namer.views["windows"], limits=Distances(*[np.inf] * 4), offsets=np.array([0.0, 9, 9]))
+    model = replace(slowing, namer=replace(slowing.namer, views={"windows": view}))
+    result = model.check(inject(mission(50), "surge", "dropout", start=60, end=64))
+    assert [(event.evidence[0].kind, event.diagnosis.label) for event in result.events] == [("dropout", "unknown")]
+
+
 @pytest.mark.parametrize("probe", ["leak", "leak_probe"])
 def test_a_leak_alone_is_not_given_a_classifiers_guess(probe):
     def probed(log, wet_from=np.inf):

@@ -63,6 +63,9 @@ class Namer:
         is_water = bool(events) and all(event.evidence[0].shows_water for event in events)
         if is_water and finding.label not in RESERVED and not names_a_leak(finding.label):
             return Finding(UNKNOWN, f"No example of {finding.label} accounts for water.", finding.probabilities)
+        is_silence = bool(events) and all(item.kind == "dropout" for event in events for item in event.evidence)
+        if is_silence and finding.label not in RESERVED:
+            return Finding(UNKNOWN, f"Missing data is no sign of {finding.label}.", finding.probabilities)
         return finding
 
     def state(self) -> State:
