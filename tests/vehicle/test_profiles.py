@@ -1,12 +1,14 @@
 """`fit`, `check` and `inspect` on vehicle logs, with no options."""
 
 import json
+from dataclasses import replace
 
 import pytest
 from vehicle_logs import DataFlash, attitude, heartbeat, mavlink, packet, save_tlog, simulated_rov
 
 import keelwatch
 from keelwatch.model.inspection import inspect
+from keelwatch.simulate import boat
 
 ARMED_AT = 10
 
@@ -71,9 +73,25 @@ def test_a_boats_commands_follow_its_parameters(tmp_path):
     log = keelwatch.read(dataflash_dive(tmp_path / "a", 0, firmware="ArduRover V4.5.7", parameters=functions))
     found = inspect(log)
     roles = {each.name: each.role for each in found.channels}
-    assert [roles[f"output_{output}"] for output in (1, 2, 3)] == ["command", "ignored", "command"]
+    assert [roles[f"RCOU.C{output}"] for output in (1, 2, 3)] == ["command", "ignored", "command"]
+    assert list(roles) == list(log.channels)
     assert [(each["number"], each["name"]) for each in found.vehicle.actuators] == [(1, "right"), (3, "left")]
     assert "leak" not in log.channels
+
+
+def test_the_total_current_is_not_taken_for_one_motors():
+    log = boat(seed=1, duration=30)
+    found = inspect(replace(log, channels={**log.channels, "rpm": log.channels["surge"]}))
+    assert not any("Which motor" in line for line in found.can_reveal)
+
+
+def test_columns_that_lack_only_a_unit_are_named_with_the_remedy():
+    log = boat(seed=1, duration=60)
+    bare = log.to_pandas()
+    for notes in (keelwatch.check(bare).to_dict()["notes"], inspect(bare).notes):
+        assert any("yaw_rate" in note and "[deg/s]" in note for note in notes)
+    mended = keelwatch.check(log.to_pandas(units=True))
+    assert not mended.log.notes and "the battery" in mended.checked
 
 
 def test_inspect_does_not_promise_a_leak_warning_that_is_switched_off(tmp_path):
@@ -90,8 +108,9 @@ def test_inspect_reports_rates_roles_and_gaps_and_goes_on_after_a_bad_log(tmp_pa
     (bad := tmp_path / "bad.tlog").touch()
     done = cli("inspect", bad, save_tlog(tmp_path / "a.tlog", packets), "--json")
     found = json.loads(done.stdout)
-    roll = next(each for each in found["channels"] if each["name"] == "roll")
-    assert (roll["role"], roll["unit"], roll["gaps"], round(roll["rate"])) == ("response", "deg", 1, 10)
+    roll = next(each for each in found["channels"] if each["name"] == "ATTITUDE.roll")
+    assert roll["known_as"] == "roll"
+    assert (roll["role"], roll["unit"], roll["gaps"], round(roll["rate"])) == ("response", "rad", 1, 10)
     assert found["gaps"] == [pytest.approx([10, 20])] and found["armed"] == pytest.approx(4.9)
     assert done.returncode == 2 and "bad.tlog" in done.stderr
 
@@ -108,5 +127,5 @@ def test_inspect_fits_hundreds_of_channels_on_a_page(data, cli):
 def test_commands_on_unusual_outputs_are_found(data, name, outputs):
     if not (path := data.parent / "cases/files" / name).exists():
         pytest.skip("the data folder has no cases beside it")
-    commands = [each.name for each in inspect(path).channels if each.role == "command"]
-    assert commands == [f"output_{number}" for number in outputs]
+    commands = [each.known_as for each in inspect(path).channels if each.role == "command"]
+    assert set(commands) == {f"output_{number}" for number in outputs}

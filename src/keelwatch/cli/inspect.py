@@ -111,6 +111,7 @@ def _show(found: Inspection, everything: bool) -> None:
 def _table(channels: list[ChannelFacts]) -> None:
     columns = {
         "Channel": [each.name for each in channels],
+        "Known as": [each.known_as for each in channels],
         "Role": [each.role.word for each in channels],
         "Hz": ["" if each.rate is None else quantity(float(f"{each.rate:.3g}")) for each in channels],
         "Lowest": ["" if each.low is None else quantity(each.low) for each in channels],

@@ -80,7 +80,7 @@ class Checker:
             thrusters=Thrusters(monitor.thrusters.health()),
             checked=scope.checked,
             unchecked=scope.unchecked,
-            log=seen.log,
+            log=seen.noted,
             vehicle=monitor.thrusters.vehicle or seen.vehicle,
             quantities=seen.quantities,
             sources=seen.channels,

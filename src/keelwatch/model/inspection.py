@@ -1,7 +1,7 @@
 """What one log holds, and in plain words what it can and cannot reveal."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -48,6 +48,8 @@ class ChannelFacts:
     high: float | None
     gaps: int
     longest_gap: float
+    known_as: str = ""
+    """What a model calls it, where that is not the log's own name."""
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,7 @@ def inspect(source: Source, *, vehicle: VehicleSource = None, **reading: Any) ->
     recording, given = read(source, **reading), load_vehicle(vehicle)
     verify(recording, given)
     translation = translate(recording, given)
-    log, signals = translation.log, sample(translation)
+    log, signals = translation.noted, sample(translation)
     known = signals.vehicle if signals else translation.vehicle
     surveys = {entry.name: entry for entry in survey([log])}
     roles = assign_roles(list(surveys.values()))
@@ -106,13 +108,23 @@ def inspect(source: Source, *, vehicle: VehicleSource = None, **reading: Any) ->
         start=log.start.isoformat() if log.start else None,
         duration=log.duration,
         armed=armed,
-        channels=facts,
+        channels=_as_logged(facts, translation.aliases),
         vehicle=_vehicle_facts(known, translation.channels) if known.thrusters else None,
         gaps=_silences(log, facts),
         can_reveal=[words for can, words in findings if can],
         cannot_reveal=[words for can, words in findings if not can],
         notes=list(log.notes),
     )
+
+
+def _as_logged(facts: Sequence[ChannelFacts], aliases: Mapping[str, str]) -> list[ChannelFacts]:
+    """Each channel once, under the log's own name, with the role that it has under the model's."""
+    by_name = {each.name: each for each in facts}
+    for own, name in aliases.items():
+        if own != name:
+            judged = by_name.pop(name)
+            by_name[own] = replace(by_name[own], role=judged.role, why=judged.why, known_as=name)
+    return list(by_name.values())
 
 
 def _vehicle_facts(vehicle: Vehicle, channels: Mapping[str, str]) -> VehicleFacts:
@@ -204,7 +216,8 @@ def _thrust(commands: Sequence[ChannelFacts]) -> tuple[bool, str]:
 
 def _drive(judged: Sequence[ChannelFacts]) -> Iterator[tuple[bool, str]]:
     currents = _named(judged, CURRENT)
-    own = [each.name for each in _named(judged, CURRENT | {"rpm"}) if not name_words(each.name) & _BATTERY]
+    motors = _named([each for each in judged if each.name != "current"], CURRENT | {"rpm"})  # that one is the total
+    own = [each.name for each in motors if not name_words(each.name) & _BATTERY]
     if currents:
         yield True, f"A fouled, jammed or dead motor, from what it draws ({listing((c.name for c in currents), 2)})."
     else:
@@ -221,7 +234,7 @@ def _which_thruster(vehicle: Vehicle, logged: Collection[str]) -> tuple[bool, st
     if not (axes := axes_of(vehicle)):
         return False, "Lost thrust, without a model: no thruster has a partner to be compared with."
     if missing := [f"{axis.name}_rate" for axis in axes if f"{axis.name}_rate" not in logged]:
-        return False, f"Each thruster's share of its thrust: it has no {series(missing, 'or')}."
+        return False, f"Each thruster's share of its thrust: no {series(missing, 'or')} was recognised."
     return True, "Which thruster has lost thrust, and how much, with no model."
 
 

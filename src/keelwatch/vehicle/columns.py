@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from keelwatch.logs.recording import Channel, Recording, name_key
+from keelwatch.support.words import series
 from keelwatch.vehicle.description import NAMES, Vehicle
 from keelwatch.vehicle.frames import FRAMES, RUDDER, SKID, assembled, wired
 from keelwatch.vehicle.quantities import quantity_named
@@ -55,6 +56,20 @@ def from_names(log: Recording) -> Vehicle | None:
         channels = {f"output_{n}": name for n, name in enumerate(commands, 1)} | measured
         return replace(assembled(frame, actuators, NAMES), channels=channels)
     return None
+
+
+def lacking_units(log: Recording, vehicle: Vehicle) -> list[str]:
+    """A note on the columns that `from_names` would have taken but for their units, if there are any."""
+    if vehicle.origin != NAMES:
+        return []
+    named = {name_key(name): name for name, channel in log.channels.items() if not channel.unit}
+    unused = (column for quantity, column in _MEASURED.items() if quantity not in vehicle.channels)
+    if not (bare := [name for column in unused if (name := named.get(name_key(column)))]):
+        return []
+    return [
+        f"The physical checks cannot use {series(bare, 'or')} without a unit. "
+        "Give it in the header, as in `yaw_rate [deg/s]`, or in a vehicle file."
+    ]
 
 
 def _has_unit(channel: Channel, name: str) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from keelwatch.logs.recording import Channel, Recording, matching, name_key
+from keelwatch.vehicle.columns import lacking_units
 from keelwatch.vehicle.description import Vehicle
 from keelwatch.vehicle.dialects import TABLE, dialect_of
 from keelwatch.vehicle.dialects.base import Dialect
@@ -30,6 +31,12 @@ class Translation:
     dialect: Dialect
     aliases: Mapping[str, str] = field(default_factory=dict)
     """Where the dialect renames: by the format's own name for a channel, its new one."""
+
+    @property
+    def noted(self) -> Recording:
+        """`log`, with a note on what could not be understood in it."""
+        notes = lacking_units(self.log, self.vehicle)
+        return replace(self.log, notes=(*self.log.notes, *notes)) if notes else self.log
 
     @property
     def labels(self) -> dict[str, str]:
