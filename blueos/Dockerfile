@@ -7,7 +7,7 @@ COPY pyproject.toml README.md LICENSE blueos/install.sh /src/
 COPY src /src/src
 RUN DEBIAN_FRONTEND=noninteractive /src/install.sh /src
 
-ARG VERSION=0.1.0
+ARG VERSION=0.2.0
 # The store shows these, so whoever publishes the image gives their own.
 ARG AUTHORS=[]
 ARG COMPANY={}

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from keelwatch.model.result import Result
     from keelwatch.model.stream import Stream
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Imported on first use, so that `keelwatch --help` loads neither NumPy nor Polars.
 _HOMES = {
