@@ -60,7 +60,7 @@ class BuoyancyCheck(PeriodicCheck):
         smooth = self._smooth(np.column_stack([down, rolling, pitching, np.hypot(forward, right), sank / step]), step)
         rate = smooth[:, 4]
         frozen = self._stuck(np.where(np.isnan(pressed), sank, pressed) == 0, step)
-        usable = signals.armed & (depth > SUBMERGED) & (upright > _LEVEL) & ~frozen & ~np.isnan(smooth).any(axis=1)
+        usable = signals.running & (depth > SUBMERGED) & (upright > _LEVEL) & ~frozen & ~np.isnan(smooth).any(axis=1)
         usable &= np.abs(rate - self._slower(rate, step)) < _HOVER / 2  # it is not speeding up or slowing down
         hovers = usable & (np.abs(rate) < _HOVER)
 
@@ -78,7 +78,7 @@ class BuoyancyCheck(PeriodicCheck):
         heavy &= signals.demands[:, 2] > -_MOST_EFFORT
         sound = usable & (rate < _HOVER) & (light | (hovers & ~balanced))
         self._judged = self._judged or bool((hovers & (hovered > _FIRST_HOVER[1])).any())
-        confirmed = self._timer(heavy, step, paused=~(heavy | sound) & signals.armed)
+        confirmed = self._timer(heavy, step, paused=~(heavy | sound) & signals.running)
         share, ratio = self._quoted[0](smooth[:, 0], heavy), self._quoted[1](heavier / limit, heavy)
         shares = np.column_stack([share, trim[:, 0]]) / np.abs(signals.vehicle.factors[:, 2]).sum()
         yield from shown("heavy", confirmed, ratio, partial(_cause, signals, shares, ratio))

@@ -47,7 +47,7 @@ class CompassCheck(PeriodicCheck):
             return
         roll, pitch = or_zero(signals, "roll"), or_zero(signals, "pitch")
         cos_roll, sin_roll, cos_pitch, sin_pitch = np.cos(roll), np.sin(roll), np.cos(pitch), np.sin(pitch)
-        usable = signals.armed & (cos_roll * cos_pitch > _STEEPEST)
+        usable = signals.running & (cos_roll * cos_pitch > _STEEPEST)
         rate = (or_zero(signals, "pitch_rate") * sin_roll + signals["yaw_rate"] * cos_roll) / cos_pitch
         rate = np.where(usable, rate, np.nan)
         steps = np.column_stack([rate * signals.step, np.abs(rate) * signals.step, np.isnan(rate)])

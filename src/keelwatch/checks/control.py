@@ -52,7 +52,7 @@ class ControlCheck(PeriodicCheck):
             upright = self._was_upright(1.0 * (tilt < _ANGLE_LIMIT)) > 0  # or else its sensor is mounted upside down
             words = partial(_tilted, tilt)
             yield from self._lost(
-                signals, "attitude", signals.armed & upright, tilt > _CAPSIZED, tilt / _CAPSIZED, words
+                signals, "attitude", signals.running & upright, tilt > _CAPSIZED, tilt / _CAPSIZED, words
             )
 
     def scope(self) -> Scope:

@@ -38,7 +38,7 @@ class DepthCheck(PeriodicCheck):
         if not self._dives or signals.step > SLOWEST_STEP:
             return
         depth, rate = signals["depth"], descent(signals)
-        ashore = ~(signals.armed & (depth > SUBMERGED))
+        ashore = ~(signals.running & (depth > SUBMERGED))
         steps = np.column_stack([rate * signals.step, np.abs(rate) * signals.step, np.isnan(rate), ashore])
         now = np.column_stack([self._sums(steps), depth, signals["water_pressure"] / WATER_WEIGHT])
         sunk, travel, gaps, surfaced, deeper, pressed = (now - self._delay(now, signals.step)).T

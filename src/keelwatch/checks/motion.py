@@ -32,7 +32,7 @@ def holds_depth(signals: Signals) -> Bools:
 def _in_mode(signals: Signals, modes: Floats) -> Bools:
     if signals.log.platform != ARDUSUB:
         return np.zeros(len(signals), dtype=bool)
-    rows: Bools = signals.armed & (signals["mode"][:, None] == modes).any(axis=1)
+    rows: Bools = signals.running & (signals["mode"][:, None] == modes).any(axis=1)
     return rows
 
 

@@ -56,7 +56,7 @@ class SaturationCheck(PeriodicCheck):
             asked[:, 2] = demands[:, 0]  # a rudder needs a flow over it
         motion = np.column_stack([signals["heave"], tilt_error(signals), np.abs(signals["yaw_rate"])])
         sinking, tilt, turning = self._smooth(motion, signals.step).T
-        automatic = signals.armed & (signals["mode"] != _MANUAL.get(signals.log.platform, np.inf))
+        automatic = signals.running & (signals["mode"] != _MANUAL.get(signals.log.platform, np.inf))
         stays_down = holds_depth(signals) & (signals["depth"] > SUBMERGED) & (sinking > -_RISING)
         fails = [stays_down, holds_attitude(signals) & (tilt > _LEANING), automatic & (turning < _TURNING)]
         futile = (largest >= _FULL) & (asked >= _ASKING) & np.column_stack(fails)

@@ -10,6 +10,7 @@ from itertools import accumulate
 import numpy as np
 
 from keelwatch.checks.finder import FrameFinder
+from keelwatch.checks.stall import Stall
 from keelwatch.logs.recording import Message, Recording
 from keelwatch.logs.vehicle.profiles import ARDUSUB
 from keelwatch.methods.evidence import Evidence
@@ -73,6 +74,11 @@ class Signals:
     def armed(self) -> Bools:
         """The rows in which the vehicle runs: all of them, if the log does not say."""
         return self["armed"] > 0 if "armed" in self else np.ones(len(self), dtype=bool)
+
+    @cached_property
+    def running(self) -> Bools:
+        """The armed rows that tell how the vehicle moves, which those of a stalled recorder do not."""
+        return self.armed & ~self.frames.idle
 
     @cached_property
     def efforts(self) -> Floats:
@@ -144,7 +150,7 @@ class Sampler:
         self._aligner: Aligner | None = None
         self._columns: dict[str, int] = {}
         self._latest: Translation | None = None
-        self._finder = FrameFinder()
+        self._finder, self._stall = FrameFinder(), Stall()
         self._messages: deque[Message] = deque(maxlen=_MOST_MESSAGES)
 
     def push(self, chunk: Translation, until: float = -math.inf) -> Iterator[Signals]:
@@ -176,13 +182,14 @@ class Sampler:
         if not (self._aligner and (chunk := self._latest)):
             return
         step, platform = self._aligner.layout.step, chunk.log.platform
-        for frames in blocks:
+        for block in blocks:
+            frames = replace(block, idle=self._stall(block, step))
             whole = self._block(frames, step, chunk)
             if not self._finder.seeks(chunk.vehicle, platform):
                 yield self._with_messages(whole)
                 continue
             dives = platform == ARDUSUB or (not platform and "heave" in whole)
-            unknown = self._finder.push(frames, whole.armed, self._columns, step, dives=dives)
+            unknown = self._finder.push(frames, whole.running, self._columns, step, dives=dives)
             yield self._with_messages(replace(whole, frames=frames[:unknown]))
             if unknown < len(frames):
                 yield self._with_messages(self._block(frames[unknown:], step, chunk))

@@ -22,7 +22,7 @@ class Frames:
     waves: Mapping[int, Floats]
     """For each fast column, shape (rows, column.wave): its raw samples, evenly spaced; NaN where missing."""
     idle: Bools
-    """Shape (rows,): the vehicle is disarmed. Only flags have values in such rows."""
+    """Shape (rows,): the vehicle is disarmed, and only flags have values. For the checks, the recorder has stalled."""
     empty: Bools | None = None
     """Shape (rows, columns): no sample came in the row, so any value is an earlier one. None stands for all False."""
     stamps: Floats | None = None

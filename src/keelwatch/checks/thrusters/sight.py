@@ -5,11 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from keelwatch.checks.base import not_judged
-from keelwatch.checks.memory import Delay, Timer
 from keelwatch.checks.signals import Signals
-
-_STALL = 10.0
-"""Seconds. If no quantity at all changes for this long, a recorder is repeating the last values that it heard."""
 
 
 class Sight:
@@ -19,15 +15,13 @@ class Sight:
         self.armed = self.seen = self._stalled = 0
         self.now = False
         """Whether the latest row was seen."""
-        self._step, self._before, self._stall = 0.0, Delay(), Timer(_STALL)
+        self._step = 0.0
 
     def push(self, signals: Signals, needs: Sequence[str]) -> None:
         """Count the next rows."""
-        values, self._step = signals.frames.values, signals.step
-        total = values.sum(axis=1, where=~np.isnan(values))
-        same = np.abs(total - self._before(total, signals.step)) <= 1e-13 * np.abs(total)
+        self._step = signals.step
         present = signals.armed & ~np.isnan(np.sum([signals[name] for name in needs], axis=0))
-        seen = present & ~self._stall(same, signals.step)
+        seen = present & signals.running
         self.armed += int(np.count_nonzero(signals.armed))
         self.seen += int(np.count_nonzero(seen))
         self._stalled += int(np.count_nonzero(present & ~seen))

@@ -77,7 +77,7 @@ class Ticker:
             block[:, column] = actuator.effort(signals[actuator.command])
         for name in names.keys() & signals.columns.keys():
             block[:, names[name]] = signals[name]
-        block[~signals.armed] = np.nan
+        block[~signals.running] = np.nan
         block[:, -1] = signals.time
         before, self._count = self._count, self._count + len(block)
         self._held.append(block)
