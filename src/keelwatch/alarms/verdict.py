@@ -63,6 +63,8 @@ def headline(events: Sequence[Event]) -> str:
         others = [event for event in others if event not in same]
     elif first < main.start:
         text += f" It first alarmed at {clock(first)}."
+    if name := _name_from_examples(main, others):
+        text += f" It is like the examples of {name}."
     if not others:
         return text
     earliest = min(event.start for event in others)
@@ -82,6 +84,12 @@ def near_miss(score: float, time: float) -> str | None:
     if not NEAR_MISS <= score <= 1:
         return None
     return f"It came close to an alarm at {clock(time)} ({int(100 * score)}% of the threshold), which is worth a look."
+
+
+def _name_from_examples(main: Event, others: Sequence[Event]) -> str | None:
+    """The sure name of an anomaly that came with a thruster's fault. A check knows the part, and examples the cause."""
+    beside = (each for each in others if each.kind == ANOMALY and each.start <= main.end and main.start <= each.end)
+    return next(filter(None, (each.title for each in beside)), None) if main.kind.endswith(" thruster") else None
 
 
 def _same_fault(event: Event, main: Event) -> bool:
