@@ -10,6 +10,7 @@ import numpy as np
 
 from keelwatch.alarms.calibration import Budget, calibrate, odd_missions
 from keelwatch.alarms.coverage import FEWEST_ROWS
+from keelwatch.alarms.mismatch import other_vehicle
 from keelwatch.checks import KINDS, learn_baselines
 from keelwatch.checks.leak import LEAK, LeakCheck
 from keelwatch.checks.signals import sample
@@ -210,6 +211,11 @@ def prepare(
     reading = reading or ReadOptions()
     given = read_missions(healthy, faults, reading, progress)
     translated, notes = [translate(span.cut(), vehicle) for span in given.healthy], list(given.notes)
+    usual = commonest([each.vehicle for each in translated])
+    if others := [each for each in translated if other_vehicle(each.vehicle, usual)]:
+        left_out = listing([each.log.name for each in others])
+        notes.append(f"Left out for having other thrusters, or thrusters set up otherwise, than the rest: {left_out}.")
+        translated = [each for each in translated if not other_vehicle(each.vehicle, usual)]
     logs = [each.log for each in translated]
     for log in logs:
         verify(log, vehicle)

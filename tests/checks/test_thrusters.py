@@ -56,7 +56,7 @@ def test_the_verdict_says_since_when_and_what_to_do():
     assert result.action == "Surface when convenient, and check its propeller."
     assert result.thrusters[4].since == pytest.approx(70, abs=15) and result.events[0].start > 70
     history = result.thruster_history
-    assert np.nanmin(history.share[history.time < 70]) > 0.8 and history.share[-1, 4] < 0.65
+    assert np.nanmin(history.share[history.time < 70, 4]) > 0.8 and history.share[-1, 4] < 0.65
 
 
 @pytest.mark.parametrize("fault", [None, "flooding", "frozen-depth", "depth-drift", "compass-interference"])

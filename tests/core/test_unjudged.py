@@ -46,6 +46,12 @@ def test_half_a_dive_does_not_clear_it(change, prefix, cause):
     assert 0.5 < result.coverage < 0.6
 
 
+@pytest.mark.parametrize("seed", [2, 6, 8])
+def test_a_recorder_that_stalls_in_a_manoeuvre_blames_no_sensor(seed):
+    log = rov(seed=seed, duration=120)
+    assert not keelwatch.check(replace(log, channels={n: repeated(c) for n, c in log.channels.items()})).events
+
+
 def test_a_stream_that_only_repeats_is_not_healthy():
     stream, log = keelwatch.stream(), edited(repeated)
     for start in range(0, 120, 7):
@@ -99,6 +105,15 @@ def test_a_model_does_not_clear_a_vehicle_with_other_thrusters():
     stream.push(heavy.between(0, 100))
     assert (result.verdict, stream.status.verdict) == ("inconclusive", "inconclusive")
     assert result.reason.count("has 8 thrusters, and the model was fitted on one with 6") == 1
+
+
+def test_a_rewired_thruster_is_named_and_not_learned_beside_the_old_wiring():
+    rewired = rov(seed=9, duration=120, backwards=(1, 2))
+    result = rov_model().check(rewired)
+    assert result.verdict != "healthy" and "output of thruster 5 has changed" in result.reason
+    model = keelwatch.fit([rewired, *(rov(seed=seed, duration=120) for seed in range(5))])
+    assert any("set up otherwise, than the rest: rov-9." in note for note in model.summary.notes)
+    assert model.summary.calibration.peaks == rov_model().summary.calibration.peaks
 
 
 @pytest.mark.parametrize(

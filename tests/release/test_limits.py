@@ -63,7 +63,7 @@ def test_a_model_that_inflates_past_the_limit(refusal, tmp_path):
 @pytest.mark.parametrize(
     "change",
     [
-        lambda model: model["detector"]["weights"][1].update(shape=[10**6, 10**6]),
+        lambda model: model["detector"]["weights"]["free_run"][1].update(shape=[10**6, 10**6]),
         lambda model: model["layout"]["columns"][-1].update(wave=10**10),
         lambda model: model["layout"]["columns"].pop(),
         lambda model: model["layout"].update(step=0),

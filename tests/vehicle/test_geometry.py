@@ -70,9 +70,11 @@ def test_px4_gives_factors_by_position_and_axis():
     assert not vehicle_of("PX4", parameters | {"CA_AIRFRAME": 0}).thrusters
 
 
-@pytest.mark.parametrize(("frame", "seed"), [("vectored", 1), ("vectored-6dof", 2), ("vectored-6dof", 3)])
-def test_the_outputs_give_away_the_frame_and_the_directions(frame, seed):
-    log = rov(seed=seed, frame=frame, fault="dead-thruster", thruster=6, onset=0)
+@pytest.mark.parametrize(
+    ("frame", "seed", "backwards"), [("vectored", 1, (3, 4, 6)), ("vectored-6dof", 2, ()), ("vectored-6dof", 3, (1, 7))]
+)
+def test_the_outputs_give_away_the_frame_and_the_directions(frame, seed, backwards):
+    log = rov(seed=seed, frame=frame, fault="weak-thruster", thruster=6, onset=0, backwards=backwards)
     told, found = keelwatch.check(log), keelwatch.check(replace(log, parameters={}))
     assert (found.vehicle.origin, found.vehicle.actuators) == ("the outputs", told.vehicle.actuators)
     assert found.main_event.part == "thruster 6"

@@ -121,7 +121,8 @@ def test_a_cut_file_gives_its_start(bags, kind, share):
     channel = log.channels["/motor.rpm"]
     np.testing.assert_allclose(channel.values, channel.time * 10, atol=1e-3)
     assert len(channel.time) > ROWS * (share - 0.35)
-    assert any("cut short" in note for note in log.notes)
+    # A database may lose only its index.
+    assert any("cut short" in note for note in log.notes) or (kind == "db3" and len(channel.time) == ROWS)
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -98,16 +98,14 @@ def test_a_file_that_the_log_contradicts_is_refused(written, use, right, wrong, 
 
 
 def test_wrong_directions_are_refused_with_the_right_ones(written):
-    log = rov(seed=4)
-    truly = [n for n in range(1, 7) if log.parameters[f"MOT_{n}_DIRECTION"] < 0]
+    log = rov(seed=4, backwards=(truly := [1, 3, 6]))
     with pytest.raises(UsageError, match=rf"Try reversed = \{truly}"[:-1]):
         keelwatch.check(log, vehicle=written(f'frame = "vectored"\n[thrusters]\nreversed = {sorted({*truly} ^ {2})}'))
 
 
 @pytest.mark.parametrize("fault", ["reversed-thruster", "flooding", "all-stop", "depth-drift"])
 def test_a_fault_is_not_taken_for_a_mistake_in_the_file(written, fault):
-    log = rov(seed=4, fault=fault, onset=10, duration=90)
-    truly = [n for n in range(1, 7) if log.parameters[f"MOT_{n}_DIRECTION"] < 0]
+    log = rov(seed=4, fault=fault, onset=10, duration=90, backwards=(truly := [1, 3, 6]))
     result = keelwatch.check(log, vehicle=written(f'frame = "vectored"\n[thrusters]\nreversed = {truly}'))
     assert result.reason == keelwatch.check(log).reason
 

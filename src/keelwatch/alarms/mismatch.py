@@ -8,8 +8,8 @@ import numpy as np
 from keelwatch.errors import ChannelError
 from keelwatch.logs.recording import Recording, name_key
 from keelwatch.signals.layout import Layout
-from keelwatch.support.words import count, listing
-from keelwatch.vehicle.description import Vehicle
+from keelwatch.support.words import count, listing, series
+from keelwatch.vehicle.description import PARAMETERS, Vehicle
 from keelwatch.vehicle.names import name_words
 
 
@@ -44,13 +44,21 @@ def mismatch(log: Recording, layout: Layout, known: Iterable[str] = ()) -> str |
 
 def other_vehicle(logged: Vehicle | None, fitted: Vehicle | None) -> str | None:
     """Why a log cannot be from the vehicle that a model was fitted on, or None if it can."""
-    here, there = (len(vehicle.thrusters) if vehicle else 0 for vehicle in (logged, fitted))
-    if not here or not there or here == there:
+    if not (logged and logged.thrusters and fitted and fitted.thrusters):
         return None
-    return (
-        f"This vehicle has {count(here, 'thruster')}, and the model was fitted on one with {there}. "
-        "Use its own model, or check it with none."
-    )
+    if (here := len(logged.thrusters)) != (there := len(fitted.thrusters)):
+        return (
+            f"This vehicle has {count(here, 'thruster')}, and the model was fitted on one with {there}. "
+            "Use its own model, or check it with none."
+        )
+    pairs = zip(logged.thrusters, fitted.thrusters, strict=True)
+    rewired = [str(new.number) for new, old in pairs if new.command != old.command or new.span * old.span < 0]
+    if rewired and logged.origin == fitted.origin == PARAMETERS:  # a direction found from the motion is only a guess
+        return (
+            f"The direction or output of thruster {series(rewired)} has changed since the model's missions, so the "
+            "model misreads its commands. Fit a new model, or check with none."
+        )
+    return None
 
 
 def _alike(name: str, others: Sequence[str]) -> list[str]:

@@ -1,6 +1,7 @@
 """A simulated ROV under ArduSub's depth hold, logged under the names that ArduSub uses."""
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -53,13 +54,15 @@ def rov(
     thruster: int = 5,
     frame: str = "vectored",
     esc: bool = False,
+    backwards: Collection[int] = (1, 2, 5),
 ) -> Recording:
     """Simulate one dive at 10 Hz. The seed sets the manoeuvres, trim, tether, lights and state of charge.
 
     A `fault` from `FAULTS` begins at `onset` seconds (by default, half way). A thruster's fault strikes motor number
     `thruster`, and a weak one loses the share `severity` of its thrust. For other faults a severity of 1 is 30 N of
     water, a drift of 0.2 m/s, a stray field of 400 mG, 0.5 ohms in the battery or 140 °C of heat. With `esc`, each
-    ESC logs its current, speed and temperature.
+    ESC logs its current, speed and temperature. The motors in `backwards` are wired the other way round, which their
+    parameters make up for. No seed changes that, so all dives are of one vehicle.
 
     >>> rov(duration=5).platform
     'ArduSub'
@@ -75,7 +78,7 @@ def rov(
     time = np.arange(round(duration * RATE)) / RATE
     steps = np.arange(len(time) * _SUBSTEPS) * _STEP
     broken = (motors == thruster).astype(float)
-    directions = rng.choice([-1, 1], len(motors))
+    directions = np.where(np.isin(motors, list(backwards)), -1, 1)
     track = _dive(rng, factors, Faults(fault, steps - onset, severity, broken))
     channels = _logged(rng, time, track, Faults(fault, time - onset, severity, broken), directions, esc=esc)
     parameters = {"FRAME_CONFIG": ARDUSUB_FRAMES.index(frame), "FS_LEAK_ENABLE": 1, "BATT_CAPACITY": _CAPACITY}
