@@ -13,7 +13,7 @@ from keelwatch.signals.frames import Frames
 from keelwatch.signals.layout import Column, Layout
 from keelwatch.signals.sampling import RoundingTracker, overdue
 from keelwatch.support.types import Bools, Floats, Ints, State
-from keelwatch.vehicle.guesses import names_a_code
+from keelwatch.vehicle.guesses import names_a_code, names_a_temperature
 from keelwatch.vehicle.names import names_a_leak
 from keelwatch.vehicle.roles import JUDGED, Role
 
@@ -151,6 +151,7 @@ class _SensorScorer:
         self._needed = np.array([not layout.columns[column].optional for column in self._commands], dtype=bool)
         self._responses, self._slow = layout.having(Role.RESPONSE), layout.having(Role.WANDERER)
         self._slow = self._slow[[not layout.columns[column].drains for column in self._slow]]
+        self._may_answer = np.array([not names_a_temperature(layout.names[column]) for column in self._slow])
 
     def push(self, frames: Frames) -> Scores:
         checks, shape = self._checks, frames.values.shape
@@ -200,9 +201,12 @@ class _SensorScorer:
             return None
         # A propeller's power goes with the cube of its speed, so a larger command allows for that much more.
         excess = np.nan_to_num(beyond / np.maximum(span, 1e-12)).max(axis=1, keepdims=True)
-        driven = ((1 + excess) ** 3 + _SPANS_BEYOND - 1) * self._span[self._responses]
+        spans = (1 + excess) ** 3 + _SPANS_BEYOND - 1
+        driven = spans * self._span[self._responses]
         sizes = np.maximum(np.abs(self._checks.low), np.abs(self._checks.high))[self._slow]
         settled = _SPANS_BEYOND * np.maximum(self._span[self._slow], sizes / 4)
+        # A current or a speed looks slow if the training held one throttle, and still answers to another.
+        settled = np.maximum(settled, spans * self._span[self._slow] * self._may_answer)
         wild = np.hstack([self._beyond(frames, self._responses) > driven, self._beyond(frames, self._slow) > settled])
         return _placed(frames, np.r_[self._responses, self._slow], wild & strange)
 
