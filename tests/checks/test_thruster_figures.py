@@ -60,3 +60,9 @@ def test_the_cases_need_no_model(data, name, kind, said):
     result = keelwatch.check(path)
     assert (result.main_event and result.main_event.kind) == kind and said in result.reason
     assert result.advice == ("return" if kind else "continue")
+
+
+def test_one_tick_over_the_limit_blames_no_thruster(data):
+    if not (path := data.parent / "cases/files/rover/00000001.BIN").exists():
+        pytest.skip("the data folder has no cases beside it")
+    assert keelwatch.check(path).verdict == "healthy"

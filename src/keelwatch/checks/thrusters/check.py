@@ -28,7 +28,7 @@ _FRAME_NOT_FOUND = (
     "The thrusters could not be checked, since there are no parameters and the manoeuvres do not show the frame. "
     "Use the autopilot's own log (.BIN), a model fitted on such logs, or a vehicle file (--vehicle)."
 )
-_NO_DATA = "The thrusters could not be checked, since their commands and the rates of turn were not logged while armed."
+_NO_DATA = "The thrusters could not be checked, since no commands and rates of turn were recognised while armed."
 _Timeline = tuple[list[int], list[Alarm | None]]
 
 

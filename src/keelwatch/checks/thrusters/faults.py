@@ -10,6 +10,8 @@ from keelwatch.support.types import Bools, Floats
 
 SURE = 3.5
 """Deviations that raise an alarm. Healthy runs of a real ROV and of a real boat reached 3."""
+_GRAVE = 0.5
+"""A smaller loss must show in two ticks running, since the best of many change points may pass the limit by chance."""
 _SUPPORTED = 2.5
 """Deviations at which an estimate may still revise a fault that has been found."""
 _RIVAL = 2 * np.log(20)
@@ -56,11 +58,12 @@ class Group:
     def __init__(self, members: list[int], least_loss: float) -> None:
         self.members, self._least = members, least_loss
         self.fault: Fault | None = None
+        self._last_score = 0.0
 
     def scores(self, losses: Losses) -> Floats:
         """Shape (ticks, members), above 1 for a fault. Missing current is half of the evidence for a dead thruster."""
         loss, sureness = losses.loss[:, self.members], losses.sureness[:, self.members]
-        sureness = sureness + SURE / 2 * (losses.unpowered[:, self.members] & (loss > 0.5))
+        sureness = sureness + SURE / 2 * (losses.unpowered[:, self.members] & (loss > _GRAVE))
         return np.maximum(
             np.where(loss > self._least, sureness / SURE, np.minimum(sureness / SURE, loss / self._least)), 0
         )
@@ -69,12 +72,14 @@ class Group:
         """The fault as it stands after each tick. An ESC that has fallen `silent` decides between suspects."""
         scores = self.scores(losses)
         best = scores.max(axis=1).tolist()
+        before, self._last_score = [self._last_score, *best], best[-1]
         if not self.fault and max(best) <= 1:
             return [None] * len(best)
         sound = (losses.loss + Z90 * losses.error < self._least).tolist()
         faults = []
         for tick, score in enumerate(best):
-            if score > (_SUPPORTED / SURE if self.fault else 1):
+            is_confirmed = score > 1 and (before[tick] > 1 or losses.loss[tick, self.members].max() > _GRAVE)
+            if is_confirmed or (self.fault and score > _SUPPORTED / SURE):
                 self.fault = self._revised(losses, tick, scores[tick].tolist(), silent[tick].tolist())
             is_diluted = self.fault and self.fault.is_recent and not losses.changed[tick, self.members[0]]
             if self.fault and not is_diluted and all(sound[tick][each] for each in self.fault.suspects):
