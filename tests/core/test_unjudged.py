@@ -131,3 +131,10 @@ def test_a_column_that_a_vehicle_file_already_uses_is_not_offered_for_a_missing_
     (path := tmp_path / "boat.toml").write_text('frame = "skid"\n[thrusters]\ncommands = ["pwm1", "pwm2"]\n')
     with pytest.raises(keelwatch.KeelwatchError, match=r"`pwm2`.*Log it"):
         keelwatch.check(keelwatch.Recording({"pwm1": Channel(np.arange(9.0), np.full(9, 1500.0))}), vehicle=path)
+
+
+def test_a_tables_own_temperature_is_held_to_its_limit():
+    log = boat(seed=50, duration=60)
+    hot = keelwatch.simulate.inject(log, "esc_temperature", "bias", size=100, start=30)
+    assert "overheating" not in " ".join(keelwatch.check(log).unchecked)
+    assert keelwatch.check(hot).main_event.kind == "overheating"

@@ -74,7 +74,7 @@ def _cause(signals: Signals, name: str, peak: Floats, row: int, start: float) ->
     is_grave = peak[row] > too_hot
     return Cause(
         kind="overheating",
-        part=f"ESC {name.rpartition('_')[2]}" if name.startswith("esc") else quantity.part,
+        part=f"ESC {name.rpartition('_')[2]}" if name.startswith("esc_temperature_") else quantity.part,
         summary=f"The {quantity.label} passed its {hot:g} °C limit at {clock(began)} and reached {peak[row]:.0f} °C.",
         brief=f"Overheating: {peak[row]:.0f} C",
         action="Surface or return at low throttle, and cut the power until it has cooled."

@@ -15,6 +15,9 @@ _COMMANDS = {SKID: ("throttle_left", "throttle_right"), RUDDER: ("throttle", "st
 _MEASURED = {
     **{name: name for name in ("surge", "sway", "heave", "speed", "roll", "pitch", "heading", "depth", "current")},
     **{f"{axis}_rate": f"{axis}_rate" for axis in ("roll", "pitch", "yaw")},
+    **{f"{part}_temperature": f"{part}_temperature" for part in ("hull", "battery", "esc")},
+    **{name: name for n in range(1, 9) for name in (f"esc_current_{n}", f"esc_rpm_{n}", f"esc_temperature_{n}")},
+    "hull_pressure": "hull_pressure",
     "voltage": "battery_voltage",
 }
 """By quantity, the column that is taken for it if its unit agrees."""

@@ -94,6 +94,7 @@ QUANTITIES = (
     Quantity("battery_temperature", "battery temperature", "°C", "battery", _SLOW, secondary=True),
     Quantity("esc_current_{n}", "current of ESC {n}", "A", "thrusters", _RESPONSE),
     Quantity("esc_rpm_{n}", "speed of motor {n}", "rpm", "thrusters", _RESPONSE),
+    Quantity("esc_temperature", "temperature of the ESC", "°C", "thrusters", _SLOW),
     Quantity("esc_temperature_{n}", "temperature of ESC {n}", "°C", "thrusters", _SLOW),
     Quantity("shaft_rpm_{n}", "speed of shaft {n}", "rpm", "thrusters", _RESPONSE),
     # Hull
