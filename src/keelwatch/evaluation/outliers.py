@@ -20,6 +20,8 @@ from keelwatch.support.types import Floats, Ints
 _TREES, _ROWS_A_TREE, _NEIGHBOURS = 100, 256, 20
 """The defaults of scikit-learn and PyOD."""
 _NU = 0.05
+_WIDE = 200
+"""Features from which the whole kernel, as one matrix product, is quicker than the part that the SVM needs."""
 _CHUNK = 8192
 """Rows scored at a time, which bounds the memory."""
 
@@ -123,10 +125,13 @@ def one_class_svm(rounds: Rounds, seed: int) -> Floats:
     for known, new in rounds:
         learned = rounds.rows[known]
         gamma = 1 / (learned.shape[1] * (learned.var() or 1.0))
-        svm = OneClassSVM(nu=_NU, gamma=gamma).fit(learned)
+        if learned.shape[1] > _WIDE:
+            svm = OneClassSVM(nu=_NU, kernel="precomputed").fit(rbf_kernel(learned, gamma=gamma))
+        else:
+            svm = OneClassSVM(nu=_NU, gamma=gamma).fit(learned)
         weights = svm.dual_coef_[0] / svm.dual_coef_.sum()
         for rows in _chunks(new):
-            scores[rows] = rbf_kernel(rounds.rows[rows], svm.support_vectors_, gamma=gamma) @ weights
+            scores[rows] = rbf_kernel(rounds.rows[rows], learned[svm.support_], gamma=gamma) @ weights
     # The sum of kernels levels off at 0 away from the data. Undoing the kernel keeps far rows apart.
     distances: Floats = np.sqrt(-np.log(scores.clip(1e-300, 1)))
     return distances

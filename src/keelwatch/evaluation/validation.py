@@ -1,8 +1,10 @@
 """`evaluate`: fit on some missions, judge the others, and go round."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from keelwatch.alarms.calibration import Budget
@@ -81,27 +83,24 @@ def evaluate(
     trials = plan_folds([*given.healthy, *given.examples], folds)
     channel_options = {"vehicle": load_vehicle(vehicle), "commands": commands, "ignore": ignore, "roles": roles}
     rivals = [*([UNAIDED] if given.examples and "residual" in chosen else []), *PEERS] if peers else []
-    outcomes: dict[str, list[Outcome]] = {name: [] for name in (*chosen, *rivals)}
-    failures: dict[str, str] = {}
+    runs: dict[str, list[Future[list[Outcome]]]] = {name: [] for name in (*chosen, *rivals)}
     guesses: dict[Trial, str] = {}
     total = max(trial.fold for trial in trials) + 1
-    for number in range(total):
-        train, test = ([trial for trial in trials if (trial.fold == number) is held] for held in (False, True))
-        fold = _Fold(train, test, channel_options, budget, seed)
-        stage, running = f"Fold {number + 1} of {total}", list(outcomes)
-        progress(stage, 0)
-        for turn, name in enumerate(running):
-            part = _part_of(progress, stage, turn, len(running))
-            try:
-                outcomes[name] += fold.run(name, options, part)
-            except KeelwatchError as error:
-                failures[name] = str(error)
-                del outcomes[name]
-            progress(stage, (turn + 1) / len(running))
-        if not outcomes:
-            raise FitError(" ".join(dict.fromkeys(failures.values())))
-        if given.examples:
-            guesses |= zip(test, first_row.guess(train, test, fold.layout, fold.translated, seed), strict=True)
+    # The peers work in compiled code, so on a second core they overlap the next fold's fits.
+    with _one_worker() as worker:
+        for number in range(total):
+            train, test = ([trial for trial in trials if (trial.fold == number) is held] for held in (False, True))
+            fold, stage = _Fold(train, test, channel_options, budget, seed), f"Fold {number + 1} of {total}"
+            own = [name for name in runs if name not in PEERS and not any(run.exception() for run in runs[name])]
+            progress(stage, 0)
+            for turn, name in enumerate(own):
+                runs[name].append(_done(partial(fold.run, name, options, _part_of(progress, stage, turn, len(own)))))
+            for name in PEERS if peers else ():
+                runs[name].append(worker.submit(fold.run_peer, name))
+            if given.examples and any(not runs[name][-1].exception() for name in runs):
+                guesses |= zip(test, first_row.guess(train, test, fold.layout, fold.translated, seed), strict=True)
+            progress(stage, 1)
+        outcomes, failures = _gathered(runs)
     control = metrics.diagnosis(trials, [guesses[trial] for trial in trials]) if guesses else None
     methods = {name: _performance(found) for name, found in outcomes.items() if name in chosen}
     poor = [text for name, found in methods.items() for text in shortfalls(name, found, budget)]
@@ -114,6 +113,39 @@ def evaluate(
         warnings=list(filter(None, [first_row.warning(control) if control else None, _unlearnable(trials), *poor])),
         notes=given.notes,
     )
+
+
+@contextmanager
+def _one_worker() -> Iterator[ThreadPoolExecutor]:
+    """An error or an interrupt does not wait for the work that is queued."""
+    worker = ThreadPoolExecutor(1)
+    try:
+        yield worker
+    finally:
+        worker.shutdown(cancel_futures=True)
+
+
+def _done(work: Callable[[], list[Outcome]]) -> Future[list[Outcome]]:
+    """Work that is done here and now, in the form of the worker's."""
+    future = Future[list[Outcome]]()
+    try:
+        future.set_result(work())
+    except KeelwatchError as error:
+        future.set_exception(error)
+    return future
+
+
+def _gathered(runs: Mapping[str, list[Future[list[Outcome]]]]) -> tuple[dict[str, list[Outcome]], dict[str, str]]:
+    """The outcomes of what ran in every fold, and why the rest did not."""
+    outcomes, failures = {}, {}
+    for name, folds in runs.items():
+        try:
+            outcomes[name] = [outcome for fold in folds for outcome in fold.result()]
+        except KeelwatchError as error:
+            failures[name] = str(error)
+    if not outcomes:
+        raise FitError(" ".join(dict.fromkeys(failures.values())))
+    return outcomes, failures
 
 
 def chosen_methods(method: str | Sequence[str]) -> list[str]:
@@ -158,11 +190,13 @@ class _Fold:
     def bench(self) -> PeerBench:
         return PeerBench(self.layout, [*map(self.translated, self.healthy)], [*map(self.translated, self.logs)])
 
+    def run_peer(self, name: str) -> list[Outcome]:
+        """Fit a peer, and judge the held-out trials."""
+        passes = dict(zip(self.logs, self.bench.run(name, self.budget, self.seed), strict=True))
+        return [outcome_of(trial, passes[trial.span.log]) for trial in self.test]
+
     def run(self, name: str, options: Mapping[str, Mapping[str, Any]], progress: Progress) -> list[Outcome]:
-        """Fit a method or a peer, and judge the held-out trials."""
-        if name in PEERS:
-            passes = dict(zip(self.logs, self.bench.run(name, self.budget, self.seed), strict=True))
-            return [outcome_of(trial, passes[trial.span.log]) for trial in self.test]
+        """Fit a method, and judge the held-out trials."""
         method, aided = ("residual", False) if name == UNAIDED else (name, True)
         model = fit(
             self.healthy,

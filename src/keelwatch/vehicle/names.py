@@ -1,6 +1,7 @@
 """What a channel's name suggests, where neither its format nor a vehicle file says. A name is only a guess."""
 
 import re
+from functools import lru_cache
 
 from keelwatch.vehicle.units import conversion
 
@@ -38,6 +39,7 @@ def drive_quantity(name: str, unit: str) -> str | None:
     return next(by_name, None) or next(by_unit, None)
 
 
+@lru_cache(maxsize=2**15)
 def names_a_leak(name: str) -> bool:
     """Whether a channel's or a fault's name speaks of water in the hull."""
     folded = name.casefold()
