@@ -19,7 +19,7 @@ from keelwatch.methods.sensors import SensorChecks
 from keelwatch.model.checker import VehicleSource
 from keelwatch.model.model import Model
 from keelwatch.signals.align import align
-from keelwatch.signals.fingerprint import fingerprint
+from keelwatch.signals.fingerprint import fingerprint, opening
 from keelwatch.signals.frames import Frames, has_data
 from keelwatch.support.types import Bools, Progress, no_progress
 from keelwatch.support.words import count, listing
@@ -77,7 +77,7 @@ def adapt(
         baselines=learn_baselines(signals),
         shortest=min(model.shortest, *(int(np.count_nonzero(~mission.idle)) for mission in missions)),
         fingerprints=[*model.fingerprints, *map(fingerprint, missions)],
-        durations=None,
+        openings=model.openings and [*model.openings, *map(opening, missions)],
     )
 
 

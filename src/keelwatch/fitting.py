@@ -30,7 +30,7 @@ from keelwatch.model.checker import VehicleSource
 from keelwatch.model.model import Model
 from keelwatch.model.summary import Summary
 from keelwatch.signals.align import align
-from keelwatch.signals.fingerprint import fingerprint
+from keelwatch.signals.fingerprint import fingerprint, opening_of
 from keelwatch.signals.frames import Frames, has_data
 from keelwatch.signals.layout import Layout, plan_layout
 from keelwatch.signals.outliers import without_wild_values
@@ -155,7 +155,7 @@ def fit(
         shortest=min(int(np.count_nonzero(~mission.idle)) for mission in data.healthy),
         presence=_usual_presence(data.healthy, data.layout),
         fingerprints=data.fingerprints,
-        durations=[each.log.duration for each in data.logs],
+        openings=[opening_of(each.log, data.layout) for each in data.logs],
     )
 
 

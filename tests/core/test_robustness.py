@@ -1,5 +1,6 @@
 """Harmless changes to a log raise nothing, and bad training data does not blind a model."""
 
+import tracemalloc
 from dataclasses import replace
 
 import numpy as np
@@ -170,3 +171,16 @@ def test_random_mixtures_are_kept_for_two_thrusters_and_dropped_where_six_would_
     dives = keelwatch.fit([rov(seed=seed, duration=90) for seed in range(5)])
     assert [each.detector.design.commands.mixing.shape[1] for each in (model, dives)] == [32, 0]
     assert [dives.check(rov(seed=seed, duration=90)).verdict for seed in range(20, 26)].count("fault") <= 2
+
+
+def test_a_log_as_long_as_a_training_log_is_checked_in_fixed_memory():
+    def log(seed):
+        values = np.random.default_rng(seed).normal(size=(60_000, 40))
+        return keelwatch.read(pl.DataFrame(values).with_columns(time=np.arange(60_000) / 2))
+
+    model, unseen = keelwatch.fit([log(0)]), log(1)
+    tracemalloc.start()
+    timeline = model.check(unseen).timeline
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak - sum(array.nbytes for array in vars(timeline).values()) < 60_000 * 40 * 8

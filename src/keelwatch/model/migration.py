@@ -30,7 +30,7 @@ def _from_format_1(state: State) -> State:
         "hints": state["hints"] | {"unbalance": np.full(len(columns), np.nan)},
         "vehicle": None,
         "baselines": {LEAK: dry},
-        "durations": None,
+        "openings": None,
     }
 
 

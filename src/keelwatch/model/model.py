@@ -31,7 +31,7 @@ from keelwatch.model.stream import Judge, Stream
 from keelwatch.model.summary import Summary
 from keelwatch.model.timeline import Timeline
 from keelwatch.signals.align import align
-from keelwatch.signals.fingerprint import fingerprint
+from keelwatch.signals.fingerprint import fingerprint, opening_of
 from keelwatch.signals.frames import Frames
 from keelwatch.signals.layout import Layout
 from keelwatch.support.types import State
@@ -65,8 +65,8 @@ class Model(Checker):
     """Per column, the share of rows with data that three healthy missions in four reached."""
     fingerprints: list[str]
     """Of the healthy missions, so that they can be told from unseen ones."""
-    durations: list[float] | None
-    """Of the same missions, which spares most logs the fingerprint."""
+    openings: list[str] | None
+    """Of the same missions. Few other logs begin alike, so few need aligning a second time for a fingerprint."""
     sensitivity: State | None = None
 
     def diagnose(self, log: Source) -> Finding:
@@ -91,7 +91,7 @@ class Model(Checker):
 
     def was_fitted_on(self, log: Recording) -> int | None:
         """Which of the healthy missions this log is, if any. It must have been translated, as a result's log is."""
-        if self.durations is not None and not np.isclose(self.durations, log.duration, atol=self.layout.step).any():
+        if self.openings is not None and opening_of(log, self.layout) not in self.openings:
             return None
         digest = fingerprint(align(log, self.layout))
         return self.fingerprints.index(digest) if digest in self.fingerprints else None
@@ -110,7 +110,7 @@ class Model(Checker):
             "shortest": self.shortest,
             "presence": self.presence,
             "fingerprints": self.fingerprints,
-            "durations": self.durations,
+            "openings": self.openings,
             "sensitivity": self.sensitivity,
             "vehicle": self.vehicle and self.vehicle.state(),
             "baselines": self.baselines,
