@@ -42,8 +42,8 @@ ABLATIONS = {
 }
 READINGS = {
     "`preset=paper`": {},
+    "`gan_optimizer=sgd`": {"gan_optimizer": "sgd"},
     "`scale=image-z`": {"scale": "image-z"},
-    "`scale=image-z gan_optimizer=sgd`": {"scale": "image-z", "gan_optimizer": "sgd"},
     "`source=real`": {"source": "real"},
 }
 
