@@ -15,7 +15,9 @@ from keelwatch.simulate.tank import thruster
 
 
 def closed(updates):
-    return tuple(event for update in updates for event in update.events if event.state == "closed")
+    """Events may overlap, so they need not close in the order in which they began."""
+    events = (event for update in updates for event in update.events if event.state == "closed")
+    return tuple(sorted(events, key=lambda event: event.id))
 
 
 @pytest.mark.parametrize(("fault", "speed"), [("entanglement", math.inf), ("frozen-gyro", 1000)])
