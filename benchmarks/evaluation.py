@@ -9,7 +9,7 @@ import time
 import datasets
 import numpy as np
 import polars as pl
-from common import parser, print_table
+from common import best_time, parser, print_table
 
 from keelwatch import Channel, Recording
 from keelwatch.evaluation import evaluate, tables
@@ -70,13 +70,11 @@ def speed():
         "10 missions of 500 channels": [wide_mission(seed) for seed in range(1, 11)],
     }
 
-    def cpu_time(logs, peers):
-        began = time.process_time()
-        evaluate(logs, peers=peers)
-        return f"{time.process_time() - began:.1f} s"
+    def timed(logs, peers):
+        return f"{best_time(lambda: evaluate(logs, peers=peers), 1):.1f} s"
 
-    rows = [[name, cpu_time(logs, True), cpu_time(logs, False)] for name, logs in cases.items()]
-    print_table("CPU time", ["Simulated logs", "With the peers", "`--no-peers`"], rows)
+    rows = [[name, timed(logs, True), timed(logs, False)] for name, logs in cases.items()]
+    print_table("Wall time", ["Simulated logs", "With the peers", "`--no-peers`"], rows)
 
 
 def main():

@@ -11,7 +11,7 @@ import keelwatch
 from keelwatch.simulate import boat
 from keelwatch.simulate.export import as_table
 
-ARCHIVES = ((1, 5), (20, 5), (1000, 5), (200, 60))
+ARCHIVES = ((1, 5), (20, 5), (300, 5), (30, 60))
 """Logs, and minutes in each."""
 
 
