@@ -72,7 +72,7 @@ def tasks(method, folder, seconds):
     }
     if method == "gan-lenet":
         found["select"] = given, partial(stage, healthy, faults, augment=False)
-        found["augment"] = [*given, "-o", folder / "made.csv"], partial(stage, healthy, faults, augment=True)
+        found["augment"] = [*given, "-o", folder / "synthetic.csv"], partial(stage, healthy, faults, augment=True)
     return found
 
 
