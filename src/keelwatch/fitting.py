@@ -30,7 +30,7 @@ from keelwatch.model.checker import VehicleSource
 from keelwatch.model.model import Model
 from keelwatch.model.summary import Summary
 from keelwatch.signals.align import align
-from keelwatch.signals.fingerprint import fingerprint, opening_of
+from keelwatch.signals.fingerprint import fingerprint, opening
 from keelwatch.signals.frames import Frames, has_data
 from keelwatch.signals.layout import Layout, plan_layout
 from keelwatch.signals.outliers import without_wild_values
@@ -155,7 +155,7 @@ def fit(
         shortest=min(int(np.count_nonzero(~mission.idle)) for mission in data.healthy),
         presence=_usual_presence(data.healthy, data.layout),
         fingerprints=data.fingerprints,
-        openings=[opening_of(each.log, data.layout) for each in data.logs],
+        openings=data.openings,
     )
 
 
@@ -170,6 +170,7 @@ class Prepared:
     healthy: list[Frames]
     """Without their wild values."""
     fingerprints: list[str]
+    openings: list[str]
     cases: list[Case]
     notes: list[str]
     """What was left out, and why."""
@@ -193,7 +194,7 @@ class Prepared:
         return replace(self, **parts)
 
 
-_PER_MISSION = "names", "logs", "healthy", "fingerprints"
+_PER_MISSION = "names", "logs", "healthy", "fingerprints", "openings"
 
 
 def prepare(
@@ -212,10 +213,11 @@ def prepare(
     given = read_missions(healthy, faults, reading, progress)
     translated, notes = [translate(span.cut(), vehicle) for span in given.healthy], list(given.notes)
     usual = commonest([each.vehicle for each in translated])
-    if others := [each for each in translated if other_vehicle(each.vehicle, usual)]:
-        left_out = listing([each.log.name for each in others])
+    alike = [not other_vehicle(each.vehicle, usual) for each in translated]
+    if not all(alike):
+        left_out = listing([each.log.name for each, kept in zip(translated, alike, strict=True) if not kept])
         notes.append(f"Left out for having other thrusters, or thrusters set up otherwise, than the rest: {left_out}.")
-        translated = [each for each in translated if not other_vehicle(each.vehicle, usual)]
+        translated = list(compress(translated, alike))
     logs = [each.log for each in translated]
     for log in logs:
         verify(log, vehicle)
@@ -253,8 +255,11 @@ def prepare(
     if wild:
         values = (f"{count(number, 'value')} of {name}" for name, number in wild.items())
         notes.append(f"Set aside as far outside the channel's usual range: {listing(values)}.")
-    fingerprints, reading = list(map(fingerprint, missions)), reading.remembered(logs)
-    return Prepared(names, translated, assigned | overruled, layout, cleaned, fingerprints, cases, notes, reading)
+    fingerprints, openings = list(map(fingerprint, missions)), list(map(opening, missions))
+    reading = reading.remembered(logs)
+    return Prepared(
+        names, translated, assigned | overruled, layout, cleaned, fingerprints, openings, cases, notes, reading
+    )
 
 
 def _case(example: Example, log: Recording, layout: Layout) -> Case:

@@ -129,9 +129,9 @@ def one_class_svm(rounds: Rounds, seed: int) -> Floats:
             svm = OneClassSVM(nu=_NU, kernel="precomputed").fit(rbf_kernel(learned, gamma=gamma))
         else:
             svm = OneClassSVM(nu=_NU, gamma=gamma).fit(learned)
-        weights = svm.dual_coef_[0] / svm.dual_coef_.sum()
+        support, weights = learned[svm.support_], svm.dual_coef_[0] / svm.dual_coef_.sum()
         for rows in _chunks(new):
-            scores[rows] = rbf_kernel(rounds.rows[rows], learned[svm.support_], gamma=gamma) @ weights
+            scores[rows] = rbf_kernel(rounds.rows[rows], support, gamma=gamma) @ weights
     # The sum of kernels levels off at 0 away from the data. Undoing the kernel keeps far rows apart.
     distances: Floats = np.sqrt(-np.log(scores.clip(1e-300, 1)))
     return distances
